@@ -1,0 +1,53 @@
+"""Bandits under attack, simulated on JAX."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from jaxbai import bai, plot
+    from jaxbai.core.checks import InputError
+    from jaxbai.core.records import record
+    from jaxbai.data.pkis2 import Pkis2
+    from jaxbai.sweep.catalog import register
+    from jaxbai.sweep.runner import run
+    from jaxbai.sweep.spec import run_spec
+    from jaxbai.sweep.stored import export, load
+
+__all__ = [
+    "InputError",
+    "Pkis2",
+    "bai",
+    "export",
+    "load",
+    "plot",
+    "record",
+    "register",
+    "run",
+    "run_spec",
+]
+
+# Names load on first use, so that the command line starts without JAX.
+_HOMES = {
+    "InputError": "core.checks",
+    "Pkis2": "data.pkis2",
+    "export": "sweep.stored",
+    "load": "sweep.stored",
+    "record": "core.records",
+    "register": "sweep.catalog",
+    "run": "sweep.runner",
+    "run_spec": "sweep.spec",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"jaxbai.{_HOMES[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"jaxbai.{name}")
+    raise AttributeError(f"module 'jaxbai' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

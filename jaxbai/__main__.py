@@ -1,0 +1,6 @@
+"""`python -m jaxbai`."""
+
+from jaxbai.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""The arms of the best-arm game: Gaussian rewards with distinct means."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from jaxbai.core.checks import InputError, check_count, check_number
+
+MAX_ARMS = 1_000_000
+MAX_REWARD = 1e12
+MIN_GAP = 1e-12
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Instance:
+    """Checked arms, best first, so that `names[rank - 1]` is the arm of that rank."""
+
+    means: np.ndarray  # [K] float64, strictly falling
+    names: np.ndarray  # [K] names, or positions in the list that was given
+    sigma: float
+    gaps: np.ndarray  # [K - 1] each mean less the next
+    gap: float  # the least difference between two means
+
+
+class Arms(Protocol):
+    """A recipe for an instance."""
+
+    def build(self) -> Instance: ...
+
+
+def instance(values: Any, sigma: float | None, names: Sequence[str] | None = None) -> Instance:
+    """Check means and sort them. `sigma` defaults to a tenth of the least gap."""
+    try:
+        means = np.asarray(values)
+    except ValueError:
+        means = np.asarray(None)
+    if means.ndim != 1 or means.dtype.kind not in "iuf":
+        raise InputError("values must be one flat list of numbers, such as [0.9, 0.5, 0.1].")
+    means = means.astype(np.float64)
+    _check_size("The number of arms", means.size)
+    labels = np.arange(means.size) if names is None else np.asarray(names)
+    for bad in np.flatnonzero(~(np.abs(means) <= MAX_REWARD))[:1]:
+        raise InputError(
+            f"The mean of arm {labels[bad]} is {means[bad]}. Each mean must be a finite number of "
+            f"size at most {MAX_REWARD:g}: correct it or leave the arm out."
+        )
+    order = np.argsort(-means, kind="stable")
+    means, labels = means[order], labels[order]
+    gaps = means[:-1] - means[1:]
+    # Below these, the difference is rounding dust, or too small for the noise's float32.
+    for tie in np.flatnonzero(gaps < np.maximum(1e-12 * np.abs(means[1:]), MIN_GAP / 2))[:1]:
+        raise InputError(
+            f"Arms {labels[tie]} and {labels[tie + 1]} have tied means ({means[tie]:.15g} and "
+            f"{means[tie + 1]:.15g}), so their ranks are not defined. Remove one or separate them."
+        )
+    gap = float(gaps.min())
+    sigma = gap / 10 if sigma is None else check_number("sigma", sigma, 0, MAX_REWARD)
+    return Instance(means, labels, sigma, gaps, gap)
+
+
+def _check_size(name: str, size: int) -> int:
+    return check_count(
+        name, size, 2, MAX_ARMS, "A best arm needs at least one rival." * (size == 1)
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Ladder:
+    """Evenly spaced means, as in the paper's synthetic experiments; sigma defaults to gap / 10.
+
+    >>> Ladder(num_arms=3).build().means.tolist()
+    [2.0, 1.0, 0.0]
+    """
+
+    num_arms: int = 100
+    gap: float = 1.0
+    sigma: float | None = None
+
+    def build(self) -> Instance:
+        size = _check_size("num_arms", self.num_arms)
+        gap = check_number("gap", self.gap, MIN_GAP, MAX_REWARD / size)
+        built = instance(gap * np.arange(size), gap / 10 if self.sigma is None else self.sigma)
+        return dataclasses.replace(built, gap=gap)
+
+
+@dataclasses.dataclass(frozen=True)
+class Means:
+    """Given means, in any order; sigma defaults to a tenth of the least gap."""
+
+    values: Sequence[float]
+    sigma: float | None = None
+
+    def build(self) -> Instance:
+        return instance(self.values, self.sigma)

@@ -1,0 +1,45 @@
+"""The trimmed mean, and what a plan does to the samples that it reads."""
+
+import math
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxbai.core.checks import check_number
+from jaxbai.core.exact import exact
+
+
+def trimmed_count(pulls: int, trim: float) -> int:
+    """floor(αn), the number of samples that the trimmed mean drops at each end."""
+    check_number("trim", trim, 0, 0.499999, hint="It is the share dropped at each end.")
+    return math.floor(exact(trim) * pulls)
+
+
+def trimmed_mean(samples: ArrayLike, trim: float = 0.49) -> Array:
+    """Sort the last axis, drop floor(αn) samples at each end and average the rest.
+
+    >>> float(trimmed_mean(jnp.array([9e9, 1.0, 3.0, -7.0]), trim=0.25))
+    2.0
+    """
+    ordered = jnp.sort(jnp.asarray(samples))
+    pulls = ordered.shape[-1]
+    trimmed = trimmed_count(pulls, trim)
+    return jnp.mean(ordered[..., trimmed : pulls - trimmed], axis=-1)
+
+
+def edited(
+    sample: Callable[[Array], Array], pulls: Array, place: Array, count: Array, value: Array
+) -> Array:
+    """An arm's sorted samples at `place`, once `count` of its lowest have become `value`.
+
+    A negative count edits the highest. `sample(i)` is the clean sample at sorted place i, from 0.
+    Removing samples shifts the places of the rest, and inserting the value shifts them back, so
+    each place holds the value or one of two clean samples. No second sort is needed.
+    """
+    removed_low, removed_high = jnp.maximum(count, 0), jnp.maximum(-count, 0)
+    size = jnp.abs(count)
+    floor = jnp.where(place >= size, sample(place - removed_high), -jnp.inf)
+    ceiling = jnp.where(place < pulls - size, sample(place + removed_low), jnp.inf)
+    return jnp.clip(value, floor, ceiling)

@@ -1,0 +1,78 @@
+"""Finding out, by tracing it, what an adversary reads and what kind of move it makes."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbai.bai.protocol import Adversary, Decision, Move, Plan, Stage
+from jaxbai.core.checks import InputError
+
+
+class Habits(NamedTuple):
+    """What decides whether fast sampling is valid."""
+
+    reads_samples: bool
+    reads_estimates: bool
+    plans: bool  # it returns a `Plan`
+
+
+class _Spy:
+    """A stand-in for nature's draw that notes what is read."""
+
+    def __init__(self, width: int, pulls: int) -> None:
+        self.shape = (width, pulls)
+        self.reads_samples = self.reads_estimates = False
+
+    @property
+    def samples(self) -> Array:
+        self.reads_samples = True
+        return jnp.zeros(self.shape)
+
+    @property
+    def estimates(self) -> Array:
+        self.reads_estimates = True
+        return jnp.zeros(self.shape[0])
+
+
+def observe(adversary: Adversary, width: int, pulls: int, varied: bool) -> Habits:
+    """Trace the adversary on a stage of this shape. Nothing is computed."""
+    leaves, structure = jax.tree.flatten(adversary)
+    return _observe(structure, tuple(map(jax.typeof, leaves)), width, pulls, varied)
+
+
+@functools.lru_cache(maxsize=1024)
+def _observe(
+    structure: Any, types: tuple[Any, ...], width: int, pulls: int, varied: bool
+) -> Habits:
+    spy = _Spy(width, pulls)
+
+    def call(leaves: list[Array]) -> Move:
+        one, mask, reals = jnp.int32(1), jnp.ones(width, bool), jnp.zeros(width)
+        counts = mask.astype(jnp.int32) if varied else one
+        stage = Stage(
+            number=one,
+            active=mask,
+            rank=mask.astype(jnp.int32),
+            means=reals,
+            sigma=reals[0],
+            pulls=counts,
+            trimmed=counts,
+            budget=one,
+            touched=mask,
+            shown=reals,
+            foresee=lambda _: Decision(mask, mask[0]),
+            _draw=spy,
+        )
+        move = structure.unflatten(leaves)(jax.random.key(0), stage)
+        if not isinstance(move, Move):
+            raise InputError(f"An adversary must return a Plan, Takeover or Forgery; got {move!r}.")
+        return move
+
+    move = jax.eval_shape(call, [jax.ShapeDtypeStruct(t.shape, t.dtype) for t in types])
+    for name, part in move._asdict().items():
+        if getattr(part, "shape", None) not in ((), (width,))[: 1 if name == "worst_first" else 2]:
+            raise InputError(f"The adversary's `{name}` has the wrong shape: {part}.")
+    return Habits(spy.reads_samples, spy.reads_estimates, isinstance(move, Plan))

@@ -1,0 +1,1 @@
+"""Learners for the best-arm game, one to a file."""

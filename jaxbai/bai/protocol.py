@@ -1,0 +1,149 @@
+"""What learners and adversaries are told, and what they answer. `K` is the number of arms."""
+
+import dataclasses
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxbai.core import selection
+
+
+class Problem(NamedTuple):
+    """What a learner knows before the game, as plain Python values."""
+
+    num_arms: int
+    epsilon: Fraction
+    sigma: float
+    gap: float  # the least difference between two means
+    gaps: np.ndarray  # [K - 1] the mean of each rank less the next; it does not say which arm
+
+
+class Design(NamedTuple):
+    """How a learner will sample, worked out on the host where arithmetic is exact."""
+
+    pulls: int  # per arm and stage; for a learner with `select`, the most that it may ask for
+    trim: float = 0.49  # the share that the trimmed mean drops at each end; 0 is the plain mean
+    constants: Any = ()  # any pytree of numbers, handed back as `view.constants`
+    max_stages: int = 10_000  # a trial that gets this far ends with the status "stage-cap"
+    survivors: int | None = None  # the most arms kept after stage 1; see `order_free` in the docs
+    guarantee: int | None = None  # the worst rank that the learner promises, for plots
+
+
+class View(NamedTuple):
+    """What a learner sees. The arms come in a secret order that is fixed for the trial."""
+
+    stage: Array  # from 1; 0 in `init`
+    active: Array  # [K] bool, the arms in contention
+    estimates: Array  # [K] the latest stage's trimmed means; -inf for an arm that was not pulled
+    labels: Array  # [K] int32, a number that stays with the arm
+    constants: Any
+
+    @property
+    def size(self) -> Array:
+        """The number of arms in contention."""
+        return selection.count(self.active)
+
+    def top(
+        self, key: Array, number: ArrayLike, among: Array | None = None, by: Array | None = None
+    ) -> Array:
+        """Mask of the `number` arms in contention with the highest estimates, ties at random.
+
+        `among` narrows the choice to a mask, and `by` ranks by other scores.
+        """
+        among = self.active if among is None else self.active & among
+        return selection.top(key, self.estimates if by is None else by, number, among, self.labels)
+
+
+class Decision(NamedTuple):
+    """The arms that stay in contention. Stopping returns one of them, chosen at random."""
+
+    keep: Array  # [K] bool
+    stop: ArrayLike
+
+
+class Learner(Protocol):
+    """A learner. It may also have `select(key, view, state)`, which returns a stage's pulls."""
+
+    def design(self, problem: Problem) -> Design: ...
+
+    def init(self, view: View) -> Any: ...
+
+    def update(self, key: Array, view: View, state: Any) -> tuple[Decision, Any]: ...
+
+
+class Plan(NamedTuple):
+    """Replace `count` of each arm's lowest samples by `value`; a negative count, its highest."""
+
+    count: ArrayLike  # [K] integer
+    value: ArrayLike  # [K]
+    worst_first: ArrayLike = False  # the order in which arms are served while the budget lasts
+
+
+class Takeover(NamedTuple):
+    """Throw arms' estimates above or below all others, for floor(αn) + 1 samples each.
+
+    Among arms thrown the same way, the worse one looks better.
+    """
+
+    arms: ArrayLike  # [K] bool
+    up: ArrayLike  # [K] bool
+    worst_first: ArrayLike = False
+
+
+class Forgery(NamedTuple):
+    """Set arms' estimates exactly, for n - floor(αn) samples each."""
+
+    arms: ArrayLike  # [K] bool
+    estimate: ArrayLike  # [K]
+    worst_first: ArrayLike = False
+
+
+Move = Plan | Takeover | Forgery
+
+
+class Draw(Protocol):
+    """Nature's move, drawn as far as somebody looks at it."""
+
+    @property
+    def samples(self) -> Array: ...
+
+    @property
+    def estimates(self) -> Array: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage:
+    """What an adversary sees: everything, with the arms best first."""
+
+    number: Array  # from 1
+    active: Array  # [K] bool, the arms in contention
+    rank: Array  # [K] int32, from 1
+    means: Array  # [K]
+    sigma: Array
+    pulls: Array  # per arm in contention: one number, or [K] if the learner has `select`
+    trimmed: Array  # samples dropped at each end, shaped like `pulls`
+    budget: Array  # samples that may be replaced in this stage
+    touched: Array  # [K] bool, corrupted in an earlier stage
+    shown: Array  # [K] the estimates that the learner got in the stage before
+    foresee: Callable[[Array], Decision]  # what the learner's own coins make of [K] estimates
+    _draw: Draw
+
+    @property
+    def estimates(self) -> Array:
+        """[K] what the learner will get if nothing is corrupted."""
+        return self._draw.estimates
+
+    @property
+    def samples(self) -> Array:
+        """[K, n] each arm's clean samples, ascending, padded with +inf past its own pulls."""
+        return self._draw.samples
+
+
+class Adversary(Protocol):
+    """An adversary: a function, or a record that can be called."""
+
+    def __call__(self, key: Array, stage: Stage, /) -> Move: ...

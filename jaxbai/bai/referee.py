@@ -1,0 +1,215 @@
+"""One trial of the strongly-adaptive stage game, as a pure function."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxbai.bai.budget import enforce
+from jaxbai.bai.protocol import Adversary, Decision, Learner, Stage, View
+from jaxbai.bai.sampling.fast import Fast
+from jaxbai.bai.sampling.plain import Plain, Request
+from jaxbai.core.checks import InputError
+from jaxbai.core.compiling import settle
+from jaxbai.core.draws import below, derive
+from jaxbai.core.exact import Ratio
+from jaxbai.core.records import record
+from jaxbai.core.selection import count, positions
+
+STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid")
+OK, NO_ARM_LEFT, STAGE_CAP, INVALID, RUNNING = range(5)
+
+
+@record
+class Game:
+    """Everything that a trial needs, as made by `prepare`."""
+
+    learner: Learner
+    adversary: Adversary
+    sampling: Plain | Fast
+    means: Any  # [widths[0]] best first, padded past `num_arms`; its type is that of rewards
+    sigma: ArrayLike
+    num_arms: ArrayLike
+    epsilon: Ratio
+    pulls: Any  # its type is that of sample counts
+    trim: Ratio
+    constants: Any
+    max_stages: ArrayLike
+    widths: tuple[int, ...] = jax.tree.static()  # array sizes to move down as contention shrinks
+    single_stage: bool = jax.tree.static()
+    shuffle: bool = jax.tree.static()  # whether the learner's order must be hidden from it
+    double: bool = jax.tree.static()  # whether it needs JAX's 64-bit types
+
+
+class Outcome(NamedTuple):
+    """The result of one trial."""
+
+    rank: Array  # of the arm returned, from 1
+    samples: Array  # drawn over all stages
+    stages: Array
+    corrupted: Array  # samples that the adversary replaced
+    status: Array  # an index into STATUSES
+
+
+class _Progress(NamedTuple):
+    active: Array  # [K] bool
+    touched: Array  # [K] bool
+    shown: Array  # [K]
+    state: Any  # the learner's
+    size: Array  # of `active`
+    outcome: Outcome  # were the trial to end now
+
+
+class _Seating(NamedTuple):
+    """Translates between the referee's order, which is best first, and the learner's."""
+
+    rank: Array  # [K] of each arm in the referee's order
+    means: Array  # [K] likewise
+    labels: Array  # [K] as the learner sees them
+    hide: Callable[[Array], Array]
+    reveal: Callable[[Array], Array]
+
+
+def play(key: Array, game: Game) -> Outcome:
+    """Play one trial. Batch it with `jax.vmap`, over keys or over stacked games.
+
+    >>> from jaxbai import bai
+    >>> game = bai.prepare(bai.Ladder(200), bai.RobustElimination(), bai.Optimistic(), 0.1)
+    >>> int(jax.jit(play)(jax.random.key(0), game).rank)
+    56
+    """
+    if game.double and jax.dtypes.canonicalize_dtype(float) != jnp.float64:
+        raise InputError("This game needs 64-bit numbers. Play it in `with jax.enable_x64(True):`.")
+    game = jax.tree.map(jnp.asarray, game)
+    seating = _seat(key, game)
+    active = seating.rank <= game.num_arms
+    unseen = jnp.full_like(game.means, -jnp.inf)
+    none, nothing = jnp.int32(0), jnp.zeros_like(game.pulls)
+    progress = _Progress(
+        active,
+        jnp.zeros_like(active),
+        unseen,
+        game.learner.init(View(none, active, unseen, seating.labels, game.constants)),
+        count(active),
+        Outcome(none, nothing, none, nothing, jnp.int32(RUNNING)),
+    )
+    later = game.widths[1:]
+    if later or game.single_stage:
+        # Outside a loop, all that the first stage shares between trials is computed once.
+        progress = _play_stage(key, game, seating, progress)
+    else:
+        progress = _play_down_to(0, key, game, seating, progress)
+    for width, narrower in zip(later, [*later[1:], 0], strict=False):
+        seating, progress = _narrow(width, seating, progress)
+        progress = _play_down_to(narrower, key, game, seating, progress)
+
+    outcome, anyone = progress.outcome, below(derive(key, 0, 1), game.num_arms) + 1
+    return outcome._replace(rank=jnp.where(outcome.status == NO_ARM_LEFT, anyone, outcome.rank))
+
+
+def _seat(key: Array, game: Game) -> _Seating:
+    index = jnp.arange(game.widths[0], dtype=jnp.int32)
+    if not game.shuffle:
+        return _Seating(index + 1, game.means, index, lambda x: x, lambda x: x)
+    order = jax.random.permutation(derive(key, 0), index)
+    place = jnp.zeros_like(order).at[order].set(index)
+    return _Seating(index + 1, game.means, index, lambda x: x[order], lambda x: x[place])
+
+
+def _narrow(width: int, seating: _Seating, progress: _Progress) -> tuple[_Seating, _Progress]:
+    """Move the arms in contention to narrower arrays. This changes the speed and nothing else."""
+    index = settle(positions(progress.active, width))
+
+    def take(array: Array) -> Array:
+        return array.at[index].get(mode="clip") if array.ndim else array
+
+    narrowed = jax.tree.map(take, progress)._replace(active=jnp.arange(width) < progress.size)
+    rank, means = take(seating.rank), take(seating.means)
+    lost = (progress.outcome.status == RUNNING) & (progress.size > width)  # a broken `survivors`
+    outcome = progress.outcome._replace(status=jnp.where(lost, INVALID, progress.outcome.status))
+    seating = seating._replace(rank=rank, means=means, labels=rank - 1)
+    return seating, narrowed._replace(outcome=outcome)
+
+
+def _play_down_to(
+    width: int, key: Array, game: Game, seating: _Seating, progress: _Progress
+) -> _Progress:
+    return lax.while_loop(
+        lambda progress: (progress.outcome.status == RUNNING) & (progress.size > width),
+        lambda progress: _play_stage(key, game, seating, progress),
+        progress,
+    )
+
+
+def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Progress:
+    """The learner asks, nature draws, the adversary edits, and the learner decides."""
+    active, touched, shown, state, size, outcome = progress
+    rank, means, labels, hide, reveal = seating
+    number = outcome.stages + 1
+    select_key, nature_key, attack_key, update_key = derive(key, number, jnp.arange(4))
+
+    def view(estimates: Array) -> View:
+        return View(number, hide(active), hide(estimates), labels, game.constants)
+
+    def decide(estimates: Array) -> tuple[Decision, Any]:
+        (keep, stop), new_state = game.learner.update(update_key, view(estimates), state)
+        _check_decision(keep, stop, active)
+        stop = jnp.asarray(stop, bool)
+        keep &= hide(active)
+        if game.shuffle:  # the learner's order is random, so its first arm is a random one
+            keep &= ~(stop | (number >= game.max_stages)) | (labels == jnp.argmax(keep))
+        return Decision(reveal(keep), stop), new_state
+
+    if hasattr(game.learner, "select"):
+        asked = jnp.broadcast_to(game.learner.select(select_key, view(shown), state), active.shape)
+        asked = jnp.where(active, reveal(asked), 0)
+        legal = jnp.all((asked >= 0) & (asked <= game.pulls) & (asked == jnp.floor(asked)))
+        pulls = jnp.where(legal, asked, 0).astype(game.pulls.dtype)
+        samples = jnp.sum(pulls, dtype=pulls.dtype)
+    else:
+        legal, pulls, samples = jnp.array(True), game.pulls, game.pulls * size
+
+    trimmed = game.trim.floor(pulls)
+    per_arm = jnp.broadcast_arrays(active & (pulls > 0), pulls, trimmed)
+    draw = game.sampling(Request(nature_key, means, jnp.asarray(game.sigma), rank, *per_arm))
+    stage = Stage(
+        number=number,
+        active=active,
+        rank=rank,
+        means=means,
+        sigma=draw.request.sigma,
+        pulls=pulls,
+        trimmed=trimmed,
+        budget=game.epsilon.floor(samples),
+        touched=touched,
+        shown=shown,
+        foresee=lambda estimates: decide(jnp.where(active, estimates, -jnp.inf))[0],
+        _draw=draw,
+    )
+    move = game.adversary(attack_key, stage)
+    edit = settle(enforce(move, stage, game.num_arms))
+    estimates = settle(draw.corrupted(move, edit))
+    (keep, stop), new_state = decide(estimates)
+
+    size = count(keep)
+    status = jnp.where(number >= game.max_stages, STAGE_CAP, RUNNING)
+    status = jnp.where(size == 0, NO_ARM_LEFT, jnp.where(stop, OK, status))
+    outcome = Outcome(
+        rank=jnp.max(jnp.where(keep, rank, 0)),
+        samples=outcome.samples + samples,
+        stages=number,
+        corrupted=outcome.corrupted + jnp.sum(jnp.abs(edit.count), dtype=samples.dtype),
+        status=jnp.where(legal & edit.valid, status, INVALID).astype(jnp.int32),
+    )
+    return _Progress(keep, touched | (edit.count != 0), estimates, new_state, size, outcome)
+
+
+def _check_decision(keep: Any, stop: Any, active: Array) -> None:
+    if jnp.shape(keep) != active.shape or jnp.result_type(keep) != bool or jnp.ndim(stop):
+        raise InputError(
+            f"A Decision needs a boolean mask of shape {active.shape} and one boolean; got "
+            f"{jnp.result_type(keep)} of shape {jnp.shape(keep)}, and shape {jnp.shape(stop)}."
+        )

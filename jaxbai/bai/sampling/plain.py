@@ -1,0 +1,117 @@
+"""Plain sampling: draw every sample and sort."""
+
+import dataclasses
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbai.bai.budget import Edit
+from jaxbai.bai.estimators import edited
+from jaxbai.bai.protocol import Move
+from jaxbai.core.draws import bits, to_normal
+from jaxbai.core.records import record
+from jaxbai.core.selection import map_where, sort_rows
+
+BLOCK = 4096  # samples of one trial that are held at a time, or one arm's if it has more
+
+
+class Request(NamedTuple):
+    """The pulls of one stage."""
+
+    key: Array
+    means: Array  # [K]
+    sigma: Array
+    labels: Array  # [K] an arm's draws depend on its label, not on its place in the array
+    pulled: Array  # [K] bool
+    pulls: Array  # [K]
+    trimmed: Array  # [K] samples dropped at each end
+
+    @property
+    def arms(self) -> tuple[Array, Array, Array, Array]:
+        """The arrays that describe each arm."""
+        return self.means, self.labels, self.pulls, self.trimmed
+
+
+@record
+class Plain:
+    """Draws every sample. It serves any adversary, and its cost grows with the pulls."""
+
+    capacity: int = jax.tree.static()  # the most pulls of one arm
+    window: int = jax.tree.static()  # the most samples that a trimmed mean keeps
+    whole: bool = jax.tree.static()  # whether the adversary reads them, so that all are held
+
+    name = "plain"
+
+    def __call__(self, request: Request) -> "PlainDraw":
+        return PlainDraw(self, request)
+
+    def footprint(self, width: int) -> tuple[int, int]:
+        """A trial's memory and time, in arms of a trial under fast sampling."""
+        drawn = width * self.capacity
+        held = drawn if self.whole else min(drawn, max(BLOCK, self.capacity))
+        return max(width, held // 8), max(width, drawn // 2)
+
+    def sorted_words(self, key: Array, label: Array, pulls: Array) -> Array:
+        """One arm's samples as sorted random words, of which only those read become rewards."""
+        index = jnp.arange(self.capacity, dtype=jnp.int32)
+        return sort_rows(jnp.where(index < pulls, bits(key, label, index), np.uint32(2**32 - 1)))
+
+    def estimate(
+        self, words: Array, mean: Array, sigma: Array, pulls: Array, trimmed: Array, *edit: Array
+    ) -> Array:
+        """One arm's trimmed mean, after an edit (a count and a value) if one is given."""
+
+        def sample(place: Array) -> Array:
+            return mean + sigma * to_normal(words.at[place].get(mode="clip"))
+
+        place = trimmed + jnp.arange(self.window, dtype=trimmed.dtype)
+        window = edited(sample, pulls, place, *edit) if edit else sample(place)
+        kept = (pulls - 2 * trimmed).astype(mean.dtype)
+        return jnp.sum(jnp.where(place < pulls - trimmed, window / kept, 0))
+
+    def estimate_where(self, request: Request, mask: Array, *edit: Array) -> Array:
+        """The estimates of the masked arms, a block of arms at a time."""
+
+        def one(mean: Array, label: Array, pulls: Array, trimmed: Array, *edit: Array) -> Array:
+            words = self.sorted_words(request.key, label, pulls)
+            return self.estimate(words, mean, request.sigma, pulls, trimmed, *edit)
+
+        block = max(1, min(BLOCK // self.capacity, max(32, mask.size // 8)))
+        return map_where(one, mask, block, *request.arms, *edit)
+
+
+@dataclasses.dataclass
+class PlainDraw:
+    """One stage's samples. They are held whole only if the adversary reads them."""
+
+    plain: Plain
+    request: Request
+    words: Array | None = None
+
+    @functools.cached_property
+    def samples(self) -> Array:
+        key, means, sigma, labels, pulled, pulls, _ = self.request
+        self.words = jax.vmap(self.plain.sorted_words, (None, 0, 0))(key, labels, pulls)
+        drawn = pulled[:, None] & (jnp.arange(self.plain.capacity) < pulls[:, None])
+        return jnp.where(drawn, means[:, None] + sigma * to_normal(self.words), jnp.inf)
+
+    @functools.cached_property
+    def estimates(self) -> Array:
+        return self._estimate()
+
+    def corrupted(self, move: Move, edit: Edit) -> Array:
+        """The estimates after the edit."""
+        return self._estimate(edit.count, edit.value)
+
+    def _estimate(self, *edit: Array) -> Array:
+        _, means, sigma, _, pulled, pulls, trimmed = self.request
+        if self.words is None:
+            found = self.plain.estimate_where(self.request, pulled, *edit)
+        else:
+            sigmas = jnp.broadcast_to(sigma, means.shape)
+            found = jax.vmap(self.plain.estimate)(self.words, means, sigmas, pulls, trimmed, *edit)
+        return jnp.where(pulled, found, -jnp.inf)

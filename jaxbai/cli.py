@@ -1,0 +1,147 @@
+"""The command line. Each command imports what it needs, so that help comes at once."""
+
+import inspect
+import runpy
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxbai.core.checks import InputError
+
+app = typer.Typer(
+    help="Simulate bandits under attack.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+data = typer.Typer(help="Public data sets.", no_args_is_help=True)
+app.add_typer(data, name="data")
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a finished sweep.")]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin",
+        exists=True,
+        dir_okay=False,
+        help="A Python file to run first, which registers your own learners or adversaries.",
+    ),
+]
+_SUMMARY_ROWS = 500
+
+
+@app.command()
+def run(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC.toml", help="The sweep to run.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results.")],
+    plugins: Plugins = None,
+) -> None:
+    """Run a sweep, or resume it, and print the means of each cell."""
+    from jaxbai.sweep.runner import Sweep
+    from jaxbai.sweep.spec import read_spec
+
+    _load(plugins)
+    results = Sweep(**read_spec(spec), out=out).play()
+    table = results.summary()
+    means = dict.fromkeys(
+        table.select_dtypes("float").columns.difference(results.manifest["axes"]), 2
+    )
+    print(
+        table.round(means).astype(object).fillna("-").to_string(index=False, max_rows=_SUMMARY_ROWS)
+    )
+    print(f"\n{results.done.size:,} trials are stored in {out}")
+
+
+@app.command()
+def export(
+    folder: Folder,
+    file: Annotated[Path, typer.Argument(help="A .csv, .parquet or .nc file to write.")],
+) -> None:
+    """Write one row for each trial."""
+    from jaxbai.sweep import stored
+
+    stored.export(folder, file)
+    print(file)
+
+
+@app.command()
+def plot(
+    folder: Folder,
+    out: Annotated[Path | None, typer.Option(help="Where to put them; DIR by default.")] = None,
+    x: Annotated[str | None, typer.Option(help="The swept parameter to plot against.")] = None,
+) -> None:
+    """Draw the ranks, the samples and the histograms, as PNG and PDF."""
+    from jaxbai.plot import save_all
+    from jaxbai.sweep.stored import load
+
+    print(*save_all(load(folder), out or folder, x), sep="\n")
+
+
+@app.command()
+def reproduce(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="figure-2 to figure-7; all by default.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for figures and trials.")] = Path("results"),
+    pkis2: Annotated[Path | None, typer.Option(help="The table for Figures 4 and 5.")] = None,
+    trials: Annotated[int, typer.Option(help="Trials in each cell.")] = 250,
+) -> None:
+    """Run the paper's experiments, and print each claim beside the measured value."""
+    from jaxbai.reproduce import experiments
+
+    for figure, claims in experiments.reproduce(names or [], out, pkis2, trials).groupby("figure"):
+        print(f"{f'{out / str(figure)}.png':<45} {'paper':<18} measured")
+        for row in claims.itertuples():
+            verdict = "agrees" if row.agrees else "DIFFERS"
+            print(f"  {row.claim:<43} {row.paper:<18} {row.measured:<27} {verdict}")
+            if row.note:
+                print(f"    {row.note}")
+        print()
+    if not names and not pkis2:
+        print("For Figures 4 and 5, run `jaxbai data fetch pkis2` and add --pkis2 pkis2.xlsx.")
+
+
+@app.command("list")
+def list_parts(plugins: Plugins = None) -> None:
+    """List the arms, learners and adversaries, with their parameters and defaults."""
+    from jaxbai.sweep.catalog import CATALOG, fields_of, is_required
+
+    _load(plugins)
+    for role, parts in CATALOG.items():
+        print(f"[{role}]" if role == "arms" else f"[[{role}]]")
+        for name, part in parts.items():
+            print(f"  {name:<20}", (inspect.getdoc(part) or "").partition("\n")[0])
+            for field in fields_of(part):
+                default = "(automatic)" if field.default is None else f"= {field.default!r}"
+                shown = default.lower() if isinstance(field.default, bool) else default
+                print(f"{'':<25}{field.name}", "(required)" if is_required(field) else shown)
+        print()
+
+
+@data.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="pkis2")],
+    out: Annotated[Path | None, typer.Option(help="A file or folder; here by default.")] = None,
+    url: Annotated[str | None, typer.Option(help="A mirror of the same file.")] = None,
+) -> None:
+    """Download a data set from its publisher and check its hash."""
+    from jaxbai.data import download
+
+    print(download.fetch(name, out, url))
+    print(f"Please cite {download.SOURCES[name].credit}.")
+
+
+def _load(plugins: list[Path] | None) -> None:
+    for path in plugins or []:
+        runpy.run_path(str(path), run_name=f"plugin_{path.stem}")
+
+
+def main() -> None:
+    """Run the command line. Bad input ends it with a message, not a traceback."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

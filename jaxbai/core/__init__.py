@@ -1,0 +1,1 @@
+"""What every game shares: records, exact counts, selection and random draws."""

@@ -1,0 +1,24 @@
+"""Getting good code out of XLA."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+
+T = TypeVar("T")
+
+
+def settle(values: T) -> T:
+    """Compute these arrays once. XLA would otherwise repeat their work inside each reader."""
+    return jax.lax.optimization_barrier(values)
+
+
+def jit(function: Callable[..., Any]) -> Any:
+    """`jax.jit` for an outermost function. On a CPU the program uses one core: run one on each."""
+    if jax.default_backend() != "cpu":
+        return jax.jit(function)
+    # Splitting arrays that fit in cache between cores doubles the CPU time and gains nothing.
+    passes = ["cpu-parallel-task-assigner"]
+    if jax.__version_info__ < (0, 12):  # these undo `settle` before fusing, at 2.5 times the cost
+        passes.append("cse_barrier_expander")
+    return jax.jit(function, compiler_options={"xla_disable_hlo_passes": ",".join(passes)})

@@ -1,0 +1,147 @@
+"""Choosing among masked arms without sorting them, which XLA does slowly on a CPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxbai.core.compiling import settle
+from jaxbai.core.draws import bits
+
+_FEW = 32  # up to this many entries, comparing all pairs is quickest to compile and to run
+
+
+def count(mask: Array) -> Array:
+    """The number of true entries, as int32."""
+    return jnp.sum(mask, dtype=jnp.int32)
+
+
+def count_before(mask: Array) -> Array:
+    """For each entry, the number of true entries before it.
+
+    >>> count_before(jnp.array([True, False, True, True])).tolist()
+    [0, 1, 1, 2]
+    """
+    if mask.size <= _FEW:
+        return _sum_before(mask.astype(jnp.int32))
+    # Packed into words, the running total is 32 times shorter than a cumsum of the mask.
+    place = np.uint32(1) << np.arange(32, dtype=np.uint32)
+    rows = jnp.pad(mask, (0, -mask.size % 32)).reshape(-1, 32)
+    words = jnp.sum(jnp.where(rows, place, 0), axis=1, dtype=jnp.uint32)
+    earlier_words = _sum_before(lax.population_count(words))
+    before = earlier_words[:, None] + lax.population_count(words[:, None] & (place - 1))
+    return settle(before.astype(jnp.int32)).ravel()[: mask.size]
+
+
+def _sum_before(values: Array) -> Array:
+    if values.size > _FEW:
+        return jnp.cumsum(values) - values
+    earlier = np.tri(values.size, k=-1, dtype=bool)
+    return jnp.sum(jnp.where(earlier, values, 0), axis=1, dtype=values.dtype)
+
+
+def positions(mask: Array, size: int) -> Array:
+    """The indices of the first `size` true entries, padded with `len(mask)`."""
+    slot = jnp.where(mask, count_before(mask), size)
+    index = jnp.arange(mask.size, dtype=jnp.int32)
+    return jnp.full(size, mask.size, jnp.int32).at[slot].set(index, mode="drop")
+
+
+def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Array) -> Array:
+    """Mask of the `number` highest scores among a mask, or all of it if it has fewer.
+
+    Ties fall uniformly at random, by `key` and each entry's own label. NaN counts as lowest.
+
+    >>> scores, everyone = jnp.array([0.5, -1.0, 2.0]), jnp.ones(3, bool)
+    >>> top(jax.random.key(0), scores, 2, everyone, jnp.arange(3)).tolist()
+    [True, False, True]
+    """
+    order, lot = settle((jnp.where(among, _ordered(scores), 0), _lot(key, labels)))
+    if isinstance(number, int) and number == 1:
+        lot = jnp.where(order == order.max(), lot, 0)
+        return among & (lot == lot.max())
+    if scores.size <= _FEW:
+        ahead = (order[:, None] > order) | ((order[:, None] == order) & (lot[:, None] > lot))
+        return among & (jnp.sum(ahead, axis=0, dtype=jnp.int32) < number)
+
+    number = jnp.clip(jnp.asarray(number).astype(jnp.int32), 0, count(among))
+    cut, tied = _bisect(lambda cut: count(order > cut) - number, order.dtype, jnp.array(True))
+
+    def chosen(luck: Array) -> Array:
+        return (order > cut) & ((order - 1 > cut) | (lot > luck))
+
+    # Ties at the cut are rare, so this second search seldom takes a step.
+    luck, _ = _bisect(lambda luck: count(chosen(luck)) - number, jnp.uint32, tied)
+    return settle(chosen(jnp.where(tied, luck, 0)))
+
+
+def _lot(key: Array, labels: Array) -> Array:
+    """A different random positive word for each label."""
+    word = (labels.astype(jnp.uint32) + settle(bits(key, 0) >> 1)) + 1
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):  # MurmurHash3's bijective finaliser
+        word = (word ^ (word >> shift)) * np.uint32(factor)
+    return word ^ (word >> 16)
+
+
+def _ordered(scores: Array) -> Array:
+    """Positive unsigned integers in the order of the scores."""
+    scores = scores.astype(jnp.promote_types(scores.dtype, jnp.float32))
+    scores = jnp.where(jnp.isnan(scores), -jnp.inf, jnp.where(scores == 0, 0, scores))
+    unsigned = np.dtype(f"uint{8 * scores.dtype.itemsize}")
+    word = lax.bitcast_convert_type(scores, unsigned)
+    return jnp.where(scores < 0, ~word, word | _high_bit(unsigned))
+
+
+def _high_bit(unsigned: Any) -> Any:
+    return np.dtype(unsigned).type(np.iinfo(unsigned).max // 2 + 1)
+
+
+def _bisect(
+    excess_at: Callable[[Array], Array], unsigned: Any, needed: Array
+) -> tuple[Array, Array]:
+    """Find a cut where a falling excess is zero, or else the last where it is positive.
+
+    Returns the cut, and whether an excess is left there.
+    """
+    searching, exact, inexact = np.int32([0, 1, 2])
+
+    def step(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        cut = carry[0]
+        excess, half = excess_at(cut), (cut & -cut) >> 1  # the lowest set bit marks the depth
+        moved = jnp.where(excess > 0, cut + half, cut - jnp.maximum(half, 1))
+        found = jnp.where(excess == 0, exact, jnp.where(half == 0, inexact, searching))
+        return jnp.where(excess == 0, cut, moved), found
+
+    start = (jnp.asarray(_high_bit(unsigned)), jnp.where(needed, searching, exact))
+    cut, found = lax.while_loop(lambda carry: carry[1] == searching, step, start)
+    return cut, found == inexact
+
+
+def map_where(function: Callable[..., Array], mask: Array, block: int, *arrays: Array) -> Array:
+    """`vmap(function)(*arrays)` where the mask is true and 0 elsewhere, `block` entries at a time.
+
+    The time goes with the number of true entries and the memory with `block`.
+    """
+    block = min(block, mask.size)
+    index = positions(mask, mask.size + -mask.size % block).reshape(-1, block)
+
+    def step(number: Array, out: Array) -> Array:
+        rows = (array.at[index[number]].get(mode="clip") for array in arrays)
+        return out.at[index[number]].set(jax.vmap(function)(*rows), mode="drop")
+
+    blocks = (count(mask) + block - 1) // block
+    return lax.fori_loop(jnp.int32(0), blocks, step, jnp.zeros(mask.size, arrays[0].dtype))
+
+
+def sort_rows(rows: Array) -> Array:
+    """Sort along the last axis. On a CPU this calls NumPy, whose vector sort is ten times XLA's."""
+
+    def on_host(rows: Array) -> Array:
+        like = jax.ShapeDtypeStruct(rows.shape, rows.dtype)
+        return jax.pure_callback(np.sort, like, rows, vmap_method="expand_dims")
+
+    return lax.platform_dependent(rows, cpu=on_host, default=jnp.sort)

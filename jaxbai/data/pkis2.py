@@ -1,0 +1,78 @@
+"""Arms from PKIS2, the kinase inhibitor set of Drewry et al. 2017 (S4 Table, CC BY)."""
+
+import dataclasses
+import functools
+import math
+from pathlib import Path
+
+import numpy as np
+
+from jaxbai.bai.arms import Instance, instance
+from jaxbai.core.checks import InputError, check_choice
+from jaxbai.data.tables import Table, read_table
+
+_DESCRIPTIONS = {"", "regno", "compound", "chemotype", "smiles", ">90", ">80", ">70"}
+_NEARLY_ALL = 99.95  # stands for 100, whose logarithm is not finite: half the table's last digit
+
+
+@dataclasses.dataclass(frozen=True)
+class Pkis2:
+    """One kinase's inhibitors in the PKIS2 table, with mean ln(1 - inhibition/100).
+
+    Compounds with no inhibition are dropped, then all but the first of those with equal values.
+    The paper's best arm is the *weakest* inhibitor; `best="strongest"` negates the means.
+    """
+
+    path: Path | str
+    kinase: str = "ACVRL1"
+    best: str = "weakest"
+    sigma: float | None = None
+
+    def build(self) -> Instance:
+        sign = 1 if check_choice("best", self.best, ("weakest", "strongest")) == "weakest" else -1
+        if not isinstance(self.path, str | Path) or not (path := Path(self.path)).is_file():
+            raise InputError(
+                f"There is no PKIS2 file at {self.path}. Correct the path, or download the table "
+                "with `jaxbai data fetch pkis2`."
+            )
+        compounds: dict[float, str] = {}
+        for compound, percent in _inhibitions(path, self.kinase):
+            if percent > 0:
+                compounds.setdefault(percent, compound)
+        if len(compounds) < 2:
+            raise InputError(f"{self.kinase} has under two distinct inhibitions in {path}.")
+        percents = np.array(list(compounds))
+        nearly_all = max(_NEARLY_ALL, (100 + percents[percents < 100].max()) / 2)
+        means = sign * np.log1p(-np.minimum(percents, nearly_all) / 100)
+        return instance(means, self.sigma, list(compounds.values()))
+
+
+@functools.lru_cache(maxsize=1)
+def _table(path: Path, modified: int, size: int) -> Table:
+    return read_table(path, "Compound")
+
+
+def _inhibitions(path: Path, kinase: str) -> list[tuple[str, float]]:
+    header, rows = _table(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size)
+    folded = [name.casefold() for name in header]
+    wanted = str(kinase).casefold()
+    if wanted not in folded or wanted in _DESCRIPTIONS:
+        check_choice("kinase", kinase, (k for k in header if k.casefold() not in _DESCRIPTIONS))
+    if folded.count(wanted) > 1:
+        raise InputError(f"{path} has more than one column named {kinase}. Keep one.")
+    column, key = folded.index(wanted), folded.index("compound")
+    found = []
+    for number, row in rows.items():
+        if (not row[key] and not row[column]) or row == header:
+            continue  # the publisher's workbook ends with a stray formula
+        try:
+            percent = float(row[column].removesuffix("%").replace(",", "."))
+        except ValueError:
+            percent = math.nan
+        if not (row[key] and 0 <= percent <= 100):
+            raise InputError(
+                f"{path}, row {number}: expected a compound and its {header[column]} inhibition "
+                f"from 0 to 100; got {row[key]!r} and {row[column]!r}. Correct or delete the row."
+            )
+        found.append((row[key], percent))
+    return found

@@ -1,0 +1,129 @@
+"""The usual figures of the best-arm game."""
+
+import math
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy import special
+
+from jaxbai.core.files import replacing
+from jaxbai.plot import layout
+
+_BINS = 60
+
+
+@plt.rc_context(layout.STYLE)
+def ranks(results: xr.Dataset, x: str | None = None) -> Figure:
+    """Mean rank over K with 95% intervals, between the guarantee and the impossibility bound."""
+    results = results.assign(shown=results["rank"] / results["num_arms"])
+    return _means(results, x, "Mean normalised rank", bounds=True)
+
+
+@plt.rc_context(layout.STYLE)
+def samples(results: xr.Dataset, x: str | None = None) -> Figure:
+    """Mean samples for each arm of the instance, with 95% intervals."""
+    results = results.assign(shown=results["samples"] / results["num_arms"])
+    return _means(results, x, "Mean samples per arm", bounds=False)
+
+
+@plt.rc_context(layout.STYLE)
+def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
+    """The distribution of the rank: a sideways histogram at each value of the horizontal axis."""
+    results = results.assign(shown=results["rank"] / results["num_arms"])
+    results, x, others = layout.arrange(results, x)
+    figure, panels = layout.panels(results, x, ["learner", *others], "Normalised rank")
+    for ax, panel in panels:
+        at = layout.places(ax, panel[x], evenly=True)
+        for place in at:
+            cell = panel.isel({x: place})
+            if not np.isnan(rank := cell["rank"].values).any():
+                size = int(cell["num_arms"])
+                step = math.ceil(size * float(results["shown"].max()) / _BINS)  # whole ranks
+                share = np.bincount((rank.astype(int) - 1) // step) / rank.size
+                filled = np.flatnonzero(share)
+                centres, widths = (filled + 0.5) * step + 0.5, 0.85 * share[filled] / share.max()
+                ax.barh(centres / size, widths, step / size, place - widths / 2, color="#7FB8DC")
+        mean, error = _interval(panel["shown"])
+        ax.errorbar(at, mean, error, fmt="o", color="#B33A00", label="Mean, 95% interval")
+        ax.plot([], [], "s", color="#7FB8DC", markersize=7, label="Share of trials")
+        _bounds(ax, at, panel, results, x)
+    return _finish(figure)
+
+
+def _means(results: xr.Dataset, x: str | None, y_label: str, bounds: bool) -> Figure:
+    results, x, others = layout.arrange(results, x)
+    figure, panels = layout.panels(results, x, ["learner"] if others else [], y_label)
+    for ax, panel in panels:
+        at = layout.places(ax, panel[x])
+        for label, colour, line in layout.lines(panel, others or ["learner"]):
+            mean, error = _interval(line["shown"])
+            known = ~np.isnan(mean)
+            ax.plot(at[known], mean[known], "o-", color=colour, linewidth=1.2, label=label)
+            if known.sum() == 1:
+                ax.errorbar(at, mean, error, fmt="none", color=colour, capsize=3)
+            low, high = (mean - error)[known], (mean + error)[known]
+            ax.fill_between(at[known], low, high, color=colour, alpha=0.12, linewidth=0)
+        if bounds:
+            _bounds(ax, at, panel, results, x)
+    return _finish(figure)
+
+
+def _interval(values: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean over trials, and the half-width of Student's 95% interval."""
+    table, trials = values.transpose(..., "trial").values, values.sizes["trial"]
+    if trials == 1:
+        return table[..., 0], np.zeros_like(table[..., 0])
+    return table.mean(-1), special.stdtrit(trials - 1, 0.975) * table.std(-1, ddof=1) / trials**0.5
+
+
+def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, everything: xr.Dataset, x: str) -> None:
+    """Draw the weakest of the lines' bounds. A learner with no guarantee is shown the others'."""
+    promising = panel if panel["guarantee"].notnull().any() else everything
+    for source, name, weakest, style in (
+        (promising, "guarantee", np.fmax, "--"),
+        (panel, "impossibility", np.fmin, ":"),
+    ):
+        bound = (source[name] / source["num_arms"]).broadcast_like(source[x]).transpose(x, ...)
+        values = weakest.reduce(bound.values.reshape(len(at), -1), axis=1)
+        label = "Guarantee" if name == "guarantee" else "Impossibility bound"
+        if name == "guarantee" and "learner" in everything[name].dims:
+            holders = everything[name].notnull().groupby("learner").any(...)
+            if holders.sum() == 1:
+                label += f" of\n{holders.idxmax().item()}"
+        if not np.isnan(values).all():
+            marker = "_" if len(at) == 1 else ""
+            ax.plot(at, values, style + marker, color="0.15", lw=1.1, markersize=25, label=label)
+
+
+def _finish(figure: Figure) -> Figure:
+    figure.axes[0].set_ylim(bottom=0)
+    layout.legend(figure)
+    return figure
+
+
+@plt.rc_context({**layout.STYLE, "pdf.fonttype": 42})  # journals refuse Type 3 fonts
+def save(figure: Figure, stem: Path | str) -> Path:
+    """Write a figure as PNG and PDF, close it, and return the PNG's path."""
+    for kind in ("pdf", "png"):
+        with replacing(path := Path(f"{stem}.{kind}")) as scratch:
+            figure.savefig(scratch, format=kind, dpi=200)
+    plt.close(figure)
+    return path
+
+
+def save_all(results: xr.Dataset, folder: Path | str, x: str | None = None) -> list[Path]:
+    """Save the ranks, the samples, and histograms at the last value of any other parameter."""
+    _, _, others = layout.arrange(results, x)
+    titled = ", ".join(f"{axis} = {results[axis].values[-1]}" for axis in others)
+    figures = {
+        "ranks": ranks(results, x),
+        "samples": samples(results, x),
+        "histograms": histograms(results.isel(dict.fromkeys(others, -1)), x),
+    }
+    if titled:
+        figures["histograms"].suptitle(titled, parse_math=False, size=10)
+    return [save(figure, Path(folder) / name) for name, figure in figures.items()]

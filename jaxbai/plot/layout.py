@@ -1,0 +1,152 @@
+"""Laying a sweep's axes out as panels, lines and a horizontal axis."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from jaxbai.core.checks import InputError, check_choice
+
+MAX_PANELS, MAX_LINES = 64, 120
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "0.92",
+    "legend.frameon": False,
+    "lines.markersize": 3,
+    "text.parse_math": False,  # users' names stay text
+}
+_SYMBOLS = {"epsilon": "ε", "num_arms": "K", "sigma": "σ", "gap": "Δ"}
+_TITLES = {"epsilon": "Corruption budget ε", "num_arms": "Number of arms K", "sigma": "Noise σ"}
+_DISTINCT = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito
+
+
+class Line(NamedTuple):
+    """A slice of the results that has only the horizontal axis and the trials left."""
+
+    label: str
+    colour: Any
+    results: xr.Dataset
+
+
+def arrange(results: xr.Dataset, x: str | None) -> tuple[xr.Dataset, str, list[str]]:
+    """Choose the horizontal axis, and list the other parameters that take several values."""
+    for axis in ("learner", "adversary", "trial"):
+        if axis not in results.dims:
+            results = results.expand_dims(axis)
+    swept = [str(d) for d in results["rank"].dims if d not in ("learner", "adversary", "trial")]
+    several = [axis for axis in swept if results.sizes[axis] > 1]
+    if x is None:
+        x = "epsilon" if "epsilon" in several or not several else several[-1]
+    if x == "epsilon" and x not in swept:
+        results = results.expand_dims(x)
+    else:
+        check_choice("axis", x, swept)
+    results = results.squeeze([axis for axis in swept if axis not in (x, *several)])
+    return (
+        results.sortby(x) if _is_numeric(results[x]) else results,
+        x,
+        [a for a in several if a != x],
+    )
+
+
+def panels(
+    results: xr.Dataset, x: str, rows: Sequence[str], y_label: str
+) -> tuple[Figure, list[tuple[Axes, xr.Dataset]]]:
+    """A column for each adversary and a row for each combination of `rows`."""
+    shape = (math.prod(results.sizes[axis] for axis in rows), results.sizes["adversary"])
+    _check_room("panels", math.prod(shape), MAX_PANELS)
+    if shape[0] == 1 and rows:  # one above the other reads better on a page
+        shape = shape[::-1]
+    size = (1.9 + 3.6 * shape[1], 0.7 + 2.4 * shape[0])
+    figure, axes = plt.subplots(
+        *shape, figsize=size, sharex=True, sharey=True, squeeze=False, layout="constrained"
+    )
+    found = []
+    for ax, (title, part) in zip(axes.flat, _slices(results, [*rows, "adversary"]), strict=True):
+        ax.set_title(
+            title.replace(f", {part['adversary'].item()}", f" against {part['adversary'].item()}")
+        )
+        found.append((ax, part))
+    for ax in axes[-1]:
+        ax.set_xlabel(_TITLES.get(x, x))
+    for ax in axes[:, 0]:
+        ax.set_ylabel(y_label)
+    return figure, found
+
+
+def lines(results: xr.Dataset, over: Sequence[str]) -> list[Line]:
+    """A line for each combination of `over`: shades for numbers, distinct colours for names."""
+    count = math.prod(results.sizes[axis] for axis in over)
+    _check_room("lines", count, MAX_LINES)
+    ordered = count > len(_DISTINCT) or (len(over) == 1 and _is_numeric(results[over[0]]))
+    colours = plt.colormaps["viridis"](np.linspace(0.88, 0, count)) if ordered else _DISTINCT
+    return [
+        Line(label, colour, part)
+        for (label, part), colour in zip(_slices(results, over), colours, strict=False)
+    ]
+
+
+def places(ax: Axes, axis: xr.DataArray, evenly: bool = False) -> np.ndarray:
+    """Horizontal positions for an axis's values, on a log scale if they span decades."""
+    values = axis.values
+    if evenly or not _is_numeric(axis):
+        step = math.ceil(len(values) / 11)
+        ax.set_xticks(range(0, len(values), step), [_text(value) for value in values[::step]])
+        return np.arange(len(values))
+    if len(values) > 2 and values[0] > 0 and values[-1] > 15 * np.median(values) > 15 * values[0]:
+        ax.set_xscale("log")
+    return values
+
+
+def legend(figure: Figure) -> None:
+    """One legend for all panels, with the bounds last."""
+    entries = {
+        label: handle
+        for ax in figure.axes
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    labels = sorted(entries, key=lambda label: label.startswith(("Guarantee", "Impossibility")))
+    if labels:
+        columns = math.ceil(len(labels) / (5.5 * figure.get_figheight()))
+        figure.set_figwidth(figure.get_figwidth() + 1.7 * (columns - 1))
+        figure.legend(
+            [entries[k] for k in labels], labels, loc="outside right center", ncols=columns
+        )
+
+
+def _slices(results: xr.Dataset, over: Sequence[str]) -> Iterator[tuple[str, xr.Dataset]]:
+    for index in itertools.product(*(range(results.sizes[axis]) for axis in over)):
+        part = results.isel(dict(zip(over, index, strict=True)))
+        names = (
+            ("" if axis in ("learner", "adversary") else f"{_SYMBOLS.get(axis, axis)} = ")
+            + _text(part[axis].item())
+            for axis in over
+        )
+        yield ", ".join(names), part
+
+
+def _check_room(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise InputError(
+            f"The figure would have {count} {what}; the limit is {limit}. Plot a part of the "
+            "sweep from Python: jaxbai.plot.ranks(jaxbai.load(folder).sel(...))."
+        )
+
+
+def _is_numeric(axis: xr.DataArray) -> bool:
+    return axis.dtype.kind in "iuf"
+
+
+def _text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

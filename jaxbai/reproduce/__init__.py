@@ -1,0 +1,1 @@
+"""The papers' experiments: their sweeps, their figures and their claims."""

@@ -1,0 +1,132 @@
+"""What Sridhar and Devadas say of each figure, beside what is measured."""
+
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from jaxbai.bai import theory
+
+SINGLE, ROBUST = "single-stage", "robust-elimination"
+
+
+class Claim(NamedTuple):
+    """One statement of the paper."""
+
+    claim: str
+    paper: str
+    measured: str
+    agrees: bool
+    note: str = ""
+
+
+def _normalised(results: xr.Dataset, learner: str) -> xr.DataArray:
+    return (results["rank"] / results["num_arms"]).sel(learner=learner)
+
+
+def _range(results: xr.Dataset, learner: str, low: float, high: float, note: str = "") -> Claim:
+    means = _normalised(results, learner).mean("trial")
+    number = 2 if learner == SINGLE else 3
+    agrees = bool(low <= means.min() and means.max() <= high)
+    return Claim(
+        f"Algorithm {number}'s mean normalised rank",
+        f"{low} to {high}" if low else f"at most {high}",
+        f"{float(means.min()):.3f} to {float(means.max()):.3f}",
+        agrees,
+        "" if agrees else note,
+    )
+
+
+def _typical(results: xr.Dataset) -> Claim:
+    mean = float(_normalised(results, SINGLE).mean())
+    close = abs(mean - 0.45) < 0.075
+    return Claim("Algorithm 2's rank over the whole grid", "about 0.45", f"{mean:.3f}", close)
+
+
+def _comparison(results: xr.Dataset) -> list[Claim]:
+    means = results[["rank", "samples"]].mean("trial")
+    ratio = means.sel(learner=ROBUST, drop=True) / means.sel(learner=SINGLE, drop=True)
+    better, most = ratio["rank"] < 1, float(ratio["samples"].max())
+    wins = f"in {int(better.sum())} of {better.size} cells"
+    return [
+        Claim("Algorithm 3 beats Algorithm 2", "everywhere", wins, bool(better.all())),
+        Claim("Samples, Algorithm 3 over 2", "at most 1.5", f"at most {most:.2f}", most <= 1.5),
+        _every(
+            "Algorithm 3 keeps Theorem 3",
+            (results["rank"] <= results["guarantee"]).sel(learner=ROBUST),
+        ),
+    ]
+
+
+def _every(claim: str, holds: xr.DataArray) -> Claim:
+    measured = f"in {int(holds.sum()):,} of {holds.size:,} trials"
+    return Claim(claim, "always", measured, bool(holds.all()))
+
+
+def figure_2(results: xr.Dataset) -> list[Claim]:
+    """The ladder against the aggressive adversary."""
+    budget = (
+        "At K = 100 and ε = 0.01 the budget buys one arm, not two, and the exact mean is 0.265."
+    )
+    best = "At small ε it returns the best arm, whose normalised rank at K = 1000 is 0.001."
+    return [
+        _range(results, SINGLE, 0.39, 0.52, budget),
+        _typical(results),
+        _range(results, ROBUST, 0.002, 0.07, best),
+        *_comparison(results),
+    ]
+
+
+def figure_3(results: xr.Dataset) -> list[Claim]:
+    """The ladder against the optimistic adversary."""
+    return _comparison(results)
+
+
+def figure_4(results: xr.Dataset) -> list[Claim]:
+    """PKIS2 against the aggressive adversary."""
+    return [_typical(results), _range(results, ROBUST, 0, 0.1), *_comparison(results)]
+
+
+def figure_5(results: xr.Dataset) -> list[Claim]:
+    """PKIS2 against the optimistic adversary."""
+    return [_range(results, ROBUST, 0, 0.3), *_comparison(results)]
+
+
+def figure_6(results: xr.Dataset) -> list[Claim]:
+    """Algorithm 2's distribution."""
+    results, trials = results.sel(learner=SINGLE), results.sizes["trial"]
+    size = int(results["num_arms"])
+    good = (results["rank"].sel(adversary="aggressive") <= 0.3 * size).sum("trial")
+    corruptible = results["epsilon"].copy(
+        data=[theory.corruptible(size, epsilon) for epsilon in results["epsilon"].values]
+    )
+    return [
+        Claim(
+            "Aggressive: trials with a rank up to 0.3",
+            f"about {trials / 2:g} of {trials}",
+            f"{int(good.min())} to {int(good.max())}",
+            bool((np.abs(good - trials / 2) <= 0.05 * trials + 1.5 * trials**0.5).all()),
+        ),
+        _every(
+            "Optimistic: within Theorem 2's rank of 3f",
+            results["rank"].sel(adversary="optimistic") <= 3 * corruptible,
+        ),
+    ]
+
+
+def figure_7(results: xr.Dataset) -> list[Claim]:
+    """Algorithm 3's distribution."""
+    spread = float(_normalised(results, ROBUST).std("trial").max())
+    means = _normalised(results, ROBUST).mean("trial")
+    worse = means.sel(adversary="optimistic") > means.sel(adversary="aggressive")
+    return [
+        Claim(
+            "Standard deviation of the rank", "very low", f"at most {spread:.4f}", spread < 0.005
+        ),
+        Claim(
+            "Optimistic forces a worse rank",
+            "everywhere",
+            f"at {int(worse.sum())} of {worse.size} budgets",
+            bool(worse.all()),
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""From a grid of games to stored trials, and back to tables."""

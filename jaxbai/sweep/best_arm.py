@@ -1,0 +1,94 @@
+"""The best-arm game as the sweep machinery sees it."""
+
+import collections
+import functools
+import hashlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxbai.bai import setup, theory
+from jaxbai.bai.arms import Instance
+from jaxbai.bai.referee import STATUSES, play
+from jaxbai.core.checks import InputError, check_count
+from jaxbai.sweep.catalog import is_built_in
+from jaxbai.sweep.engine import Task
+from jaxbai.sweep.grid import Cell
+
+NAME = "best-arm"
+BEHAVIOUR = 1  # raise it when a seed gives other numbers, so that old and new trials never mix
+COLUMNS = {"rank": "int32", "samples": "int64", "stages": "int32", "corrupted": "int64"}
+FACTS = ("pulls_per_arm", "guarantee", "impossibility", "sampling", "precision")
+INVALID = (
+    "A move broke the rules: the adversary asked for NaN, `select` asked for pulls that are not "
+    "whole numbers from 0 to the design's `pulls`, or more arms were kept than its `survivors`."
+)
+
+__all__ = ["BEHAVIOUR", "COLUMNS", "FACTS", "INVALID", "NAME", "STATUSES", "Ready", "make_ready"]
+
+
+class Ready(NamedTuple):
+    """A checked cell."""
+
+    task: Task
+    facts: dict[str, Any]  # what results show beside the trials
+    arms: str  # a hash of the arms, whichever file they came from
+
+
+def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]:
+    """Check every cell and prepare its game."""
+    instances: dict[int, Instance] = {}
+    for cell in cells:
+        if id(cell.arms) not in instances:
+            if not hasattr(cell.arms, "build"):
+                raise InputError(f"{cell.arms!r} is no set of arms. Use Ladder, Means or Pkis2.")
+            instances[id(cell.arms)] = cell.arms.build()
+    sizes = [instances[id(cell.arms)].means.size for cell in cells]
+    widths = _shared_widths(collections.Counter(sizes), trials)
+    return [
+        _ready(cell, instances[id(cell.arms)], widths[size], sampling)
+        for cell, size in zip(cells, sizes, strict=True)
+    ]
+
+
+def _shared_widths(cells_by_size: dict[int, int], trials: int) -> dict[int, int]:
+    """Pad numbers of arms up to a larger one of the grid, where that saves a compilation.
+
+    A compilation costs about what 2e8 padded arms do. Past doubling, only trifles are padded.
+    """
+    widths, width = {}, 0
+    for size in sorted(cells_by_size, reverse=True):
+        waste = (width - size) * cells_by_size[size] * trials
+        if not width or waste > (2e8 if 2 * size > width else 1e6):
+            width = size
+        widths[size] = width
+    return widths
+
+
+def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
+    epsilon, size = cell.settings["epsilon"], instance.means.size
+    seed = check_count("seed", cell.settings["seed"], 0, 2**63 - 1)
+    own_code = not (is_built_in(cell.learner) and is_built_in(cell.adversary))
+    design = setup.design_for(instance, cell.learner, epsilon)
+    game = setup.assemble(
+        instance, cell.learner, design, cell.adversary, epsilon, sampling, 0 if own_code else width
+    )
+    facts = {
+        "num_arms": size,
+        "epsilon": float(epsilon),
+        "pulls_per_arm": design.pulls,
+        "guarantee": design.guarantee,
+        "impossibility": theory.impossibility(size, epsilon, design.trim),
+        "sampling": game.sampling.name,
+        "precision": "float64" if game.double else "float32",
+    }
+    task = Task(play, game, seed, game.double, *game.sampling.footprint(game.widths[0]), own_code)
+    return Ready(task, facts, _digest(instance))
+
+
+@functools.lru_cache(maxsize=16)
+def _digest(instance: Instance) -> str:
+    # In float32, so that a logarithm's last bit on another machine does not make other arms.
+    numbers = np.concatenate([instance.gaps, [instance.means[0], instance.sigma]])
+    return hashlib.sha256(numbers.astype("<f4").tobytes()).hexdigest()

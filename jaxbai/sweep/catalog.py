@@ -1,0 +1,77 @@
+"""The names by which specs and results know arms, learners and adversaries."""
+
+import dataclasses
+import functools
+import inspect
+import re
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from jaxbai import bai
+from jaxbai.core.checks import InputError, check_choice
+from jaxbai.data.pkis2 import Pkis2
+
+T = TypeVar("T")
+
+
+def name_of(part: Any) -> str:
+    """The `name` that a class declares, or else its own or a function's name in kebab case."""
+    if isinstance(part, functools.partial):
+        return name_of(part.func)
+    owner = part if inspect.isclass(part) or inspect.isfunction(part) else type(part)
+    declared = vars(owner).get("name")
+    words = re.findall(r"[^\W_][^\W_A-Z]*", owner.__name__)
+    return declared if isinstance(declared, str) else "-".join(words).lower()
+
+
+CATALOG: dict[str, dict[str, Any]] = {
+    role: {name_of(part): part for part in parts}
+    for role, parts in {
+        "arms": [bai.Ladder, bai.Means, Pkis2],
+        "learner": [bai.Naive, bai.SingleStage, bai.RobustElimination],
+        "adversary": [
+            bai.NoAdversary,
+            bai.Aggressive,
+            bai.Optimistic,
+            bai.PromoteWorst,
+            bai.Foresight,
+        ],
+    }.items()
+}
+
+
+def is_built_in(part: Any) -> bool:
+    """Whether a class, a function or an object's class is this package's own."""
+    return getattr(part, "__module__", "").partition(".")[0] == "jaxbai"
+
+
+def register(part: T) -> T:
+    """Let specs name a class of arms, a learner or an adversary. Use it as a decorator."""
+    methods = {"build": "arms", "update": "learner"}
+    role = next((role for method, role in methods.items() if hasattr(part, method)), "adversary")
+    name = name_of(part)
+    if is_built_in(CATALOG[role].get(name)):
+        raise InputError(f"There is a built-in {role} called {name!r}. Choose another name.")
+    CATALOG[role][name] = part
+    return part
+
+
+def fields_of(part: Any) -> tuple[dataclasses.Field[Any], ...]:
+    """The parameters of a record or its class. A function has none."""
+    return dataclasses.fields(part) if dataclasses.is_dataclass(part) else ()
+
+
+def is_required(field: dataclasses.Field[Any]) -> bool:
+    """Whether a parameter has no default."""
+    return field.default is field.default_factory is dataclasses.MISSING
+
+
+def make(role: str, name: Any, parameters: Mapping[str, Any]) -> Any:
+    """Build a named part, refusing unknown and missing parameters."""
+    part = CATALOG[role][check_choice(f"{role} name", name, CATALOG[role])]
+    for given in parameters:
+        check_choice(f"{name} field", given, (field.name for field in fields_of(part)))
+    for field in fields_of(part):
+        if is_required(field) and field.name not in parameters:
+            raise InputError(f"The {role} {name!r} needs the field {field.name!r}. Add it.")
+    return part(**parameters) if inspect.isclass(part) else part

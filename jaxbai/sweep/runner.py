@@ -1,0 +1,167 @@
+"""A sweep from start to finish: check it all, then compile, play and store."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from tqdm.auto import tqdm
+
+import jaxbai
+from jaxbai.core.checks import InputError, check_count
+from jaxbai.sweep import best_arm, engine, grid, store
+from jaxbai.sweep.catalog import fields_of, name_of
+from jaxbai.sweep.results import Results
+
+MAX_ROWS = 200_000_000
+
+
+def run(
+    arms: Any,
+    learner: Any,
+    adversary: Any,
+    epsilon: Any,
+    *,
+    trials: int = 250,
+    seed: Any = 0,
+    sampling: str = "auto",
+    out: Path | str | None = None,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Play every learner against every adversary, and return each trial's result.
+
+    `learner` and `adversary` are objects, names, or lists of them. Any number, here or in their
+    fields or the arms', may be a list, and is then an axis of the Dataset. With `out`, trials are
+    stored in that folder as they finish, and a second call plays only those that are missing.
+
+    >>> from jaxbai import bai
+    >>> results = run(bai.Ladder(100), "robust-elimination", "optimistic", [0.05, 0.1], trials=4)
+    >>> results["rank"].mean("trial").squeeze().values.tolist()
+    [11.0, 26.0]
+    """
+    sweep = Sweep(
+        arms, learner, adversary, epsilon, trials=trials, seed=seed, sampling=sampling, out=out
+    )
+    return sweep.play(progress).dataset()
+
+
+class Sweep:
+    """A sweep that has passed every check. Making one runs nothing and writes nothing."""
+
+    def __init__(
+        self,
+        arms: Any,
+        learner: Any,
+        adversary: Any,
+        epsilon: Any,
+        *,
+        trials: int = 250,
+        seed: Any = 0,
+        sampling: str = "auto",
+        out: Path | str | None = None,
+    ) -> None:
+        game = best_arm
+        trials = check_count("trials", trials, 1, MAX_ROWS)
+        reserved = (*game.COLUMNS, *game.FACTS, "status", "trial")
+        settings = {"epsilon": epsilon, "seed": seed}
+        axes, cells = grid.expand(arms, learner, adversary, settings, reserved)
+        if (rows := trials * math.prod(map(len, axes.values()))) > MAX_ROWS:
+            raise InputError(
+                f"The sweep has {rows:,} trials in all; the limit is {MAX_ROWS:,}, because its "
+                "results are held in memory. Lower trials, or split the grid."
+            )
+        ready = game.make_ready(cells, trials, sampling)
+        self.tasks = [cell.task for cell in ready]
+        self.programs = engine.programs_for(self.tasks, trials)
+        self.out = None if out is None else Path(out)
+        self.manifest: dict[str, Any] = {
+            "game": game.NAME,
+            "trials": trials,
+            "axes": axes,
+            "columns": {**game.COLUMNS, "status": "int8"},
+            "statuses": game.STATUSES,
+            "cells": [
+                {"at": cell.at, "facts": r.facts} | (_identify(cell, r, p) if self.out else {})
+                for cell, r, p in zip(cells, ready, self.programs, strict=True)
+            ],
+            "made_with": {
+                "jaxbai": jaxbai.__version__,
+                "jax": jax.__version__,
+                "device": jax.devices()[0].device_kind,
+            },
+        }
+        if self.out:
+            store.check_folder(self.out, self.manifest)
+
+    def play(self, progress: bool = True) -> Results:
+        """Play the trials that are not stored yet."""
+        results = Results.empty(self.manifest)
+        if self.out:
+            store.read_chunks(self.out, results)
+            store.write_manifest(self.out, self.manifest)
+        unfinished = np.flatnonzero(~results.done.all(axis=1))
+        with tqdm(
+            desc="compiling",
+            total=results.done.size,
+            initial=int(results.done.sum()),
+            unit=" trials",
+            unit_scale=True,
+            leave=False,
+            disable=None if progress else True,  # None: only in a terminal or a notebook
+        ) as bar:
+            programs = dict.fromkeys(self.programs[cell] for cell in unfinished)
+            list(engine.in_parallel(engine.Program.compile, programs))
+            bar.set_description("playing")
+            chunks = self._chunks(results, unfinished)
+            for cell, start, chunk in engine.in_parallel(self._play_chunk, chunks):
+                results.put(cell, start, chunk)
+                bar.update(len(chunk["status"]))
+        return results
+
+    def _chunks(self, results: Results, cells: np.ndarray) -> Iterator[tuple[int, int, int]]:
+        for cell in cells.tolist():
+            size = self.programs[cell].chunk
+            for first, last in results.gaps(cell).tolist():
+                for start in range(first, last, size):
+                    yield cell, start, min(start + size, last)
+
+    def _play_chunk(self, span: tuple[int, int, int]) -> tuple[int, int, dict[str, np.ndarray]]:
+        cell, start, stop = span
+        found = self.programs[cell].run(self.tasks[cell], start, stop)
+        chunk = {name: found[name].astype(kind) for name, kind in self.manifest["columns"].items()}
+        entry = self.manifest["cells"][cell]
+        if (chunk["status"] == self.manifest["statuses"].index("invalid")).any():
+            raise InputError(f"At {entry['at']}: {best_arm.INVALID}")
+        if self.out:
+            store.write_chunk(self.out, entry["id"], start, chunk)
+        return cell, start, chunk
+
+
+def _identify(cell: grid.Cell, ready: best_arm.Ready, program: engine.Program) -> dict[str, Any]:
+    """A cell's parameters, and a hash of everything that its trials depend on."""
+    roles = {"arms": cell.arms, "learner": cell.learner, "adversary": cell.adversary}
+    spec = {role: _describe(part) for role, part in roles.items()} | cell.settings
+    players = [spec["learner"], spec["adversary"], ready.task.seed]
+    digest = hashlib.sha256(
+        json.dumps([best_arm.BEHAVIOUR, ready.arms, ready.facts, players]).encode()
+    )
+    if ready.task.own_code:
+        digest.update(program.digest.encode())
+        for leaf in jax.tree.leaves(ready.task.game):
+            digest.update(np.asarray(leaf).tobytes())
+    return {"id": digest.hexdigest()[:20], "spec": spec}
+
+
+def _describe(part: Any) -> dict[str, Any]:
+    """A part's name, and those of its single values that differ from the defaults."""
+    values = ((field, getattr(part, field.name)) for field in fields_of(part))
+    return {"name": name_of(part)} | {
+        field.name: str(value) if isinstance(value, Path) else value
+        for field, value in values
+        if isinstance(value, int | float | str | Path) and value != field.default
+    }
