@@ -18,7 +18,7 @@ LARGEST = 1e38
 class Edit(NamedTuple):
     """A plan that fits the budget."""
 
-    count: Array  # [K] signed, as in `Plan`
+    count: Array  # type: ignore[assignment]  # [K] signed, as in `Plan`
     value: Array  # [K] finite
     valid: Array  # false if the adversary asked for NaN
 

@@ -1,6 +1,7 @@
 """What learners and adversaries are told, and what they answer. `K` is the number of arms."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple, Protocol
@@ -29,6 +30,7 @@ class Design(NamedTuple):
     trim: float = 0.49  # the share that the trimmed mean drops at each end; 0 is the plain mean
     constants: Any = ()  # any pytree of numbers, handed back as `view.constants`
     max_stages: int = 10_000  # a trial that gets this far ends with the status "stage-cap"
+    tolerance: float = math.inf  # the least difference of estimates that matters, if below the gap
     survivors: int | None = None  # the most arms kept after stage 1; see `order_free` in the docs
     guarantee: int | None = None  # the worst rank that the learner promises, for plots
 
@@ -78,7 +80,7 @@ class Learner(Protocol):
 class Plan(NamedTuple):
     """Replace `count` of each arm's lowest samples by `value`; a negative count, its highest."""
 
-    count: ArrayLike  # [K] integer
+    count: ArrayLike  # type: ignore[assignment]  # [K] integer
     value: ArrayLike  # [K]
     worst_first: ArrayLike = False  # the order in which arms are served while the budget lasts
 

@@ -17,7 +17,7 @@ from jaxbai.core.compiling import settle
 from jaxbai.core.draws import below, derive
 from jaxbai.core.exact import Ratio
 from jaxbai.core.records import record
-from jaxbai.core.selection import count, positions
+from jaxbai.core.selection import count, positions, top
 
 STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid")
 OK, NO_ARM_LEFT, STAGE_CAP, INVALID, RUNNING = range(5)
@@ -149,7 +149,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
     active, touched, shown, state, size, outcome = progress
     rank, means, labels, hide, reveal = seating
     number = outcome.stages + 1
-    select_key, nature_key, attack_key, update_key = derive(key, number, jnp.arange(4))
+    select_key, nature_key, attack_key, update_key, pick_key = derive(key, number, jnp.arange(5))
 
     def view(estimates: Array) -> View:
         return View(number, hide(active), hide(estimates), labels, game.constants)
@@ -159,8 +159,9 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         _check_decision(keep, stop, active)
         stop = jnp.asarray(stop, bool)
         keep &= hide(active)
-        if game.shuffle:  # the learner's order is random, so its first arm is a random one
-            keep &= ~(stop | (number >= game.max_stages)) | (labels == jnp.argmax(keep))
+        if game.shuffle:  # an order-free learner picks its one arm itself
+            pick = top(pick_key, jnp.zeros(keep.size), 1, keep, labels)
+            keep = jnp.where(stop | (number >= game.max_stages), pick, keep)
         return Decision(reveal(keep), stop), new_state
 
     if hasattr(game.learner, "select"):
@@ -208,7 +209,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
 
 
 def _check_decision(keep: Any, stop: Any, active: Array) -> None:
-    if jnp.shape(keep) != active.shape or jnp.result_type(keep) != bool or jnp.ndim(stop):
+    if jnp.shape(keep) != active.shape or jnp.result_type(keep) != jnp.bool_ or jnp.ndim(stop):
         raise InputError(
             f"A Decision needs a boolean mask of shape {active.shape} and one boolean; got "
             f"{jnp.result_type(keep)} of shape {jnp.shape(keep)}, and shape {jnp.shape(stop)}."

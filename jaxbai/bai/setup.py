@@ -85,10 +85,11 @@ def assemble(
             f"{size:,} arms, {pulls:,} pulls and up to {design.max_stages:,} stages could overflow "
             "a 64-bit count of samples. Lower the learner's pulls or max_stages."
         )
+    resolution = np.spacing(np.float32(max(instance.means[0], -instance.means[-1])))
     double = bool(
         most_samples >= 2**31
-        or np.spacing(np.float32(max(instance.means[0], -instance.means[-1]))) > instance.gap / 4096
-        or (isinstance(way, Fast) and way.by_arm and pulls > 10_000)
+        or resolution > min(instance.gap, design.tolerance) / 4096
+        or (isinstance(way, Fast) and way.by_arm and pulls > 10_000)  # JAX's binomial and gamma
     )
     real, whole = (np.float64, np.int64) if double else (np.float32, np.int32)
     return Game(
@@ -133,18 +134,19 @@ def _traceable(player: Any) -> Any:
 
 
 def _widths(width: int, design: Design) -> tuple[int, ...]:
-    """Array sizes for stage 1 and for the later stages, in whole words of 32 arms."""
+    """Array sizes for stage 1 and for the later stages, rounded up to suit vector units."""
 
-    def words(size: float) -> int:
-        return math.ceil(size / 32) * 32
+    def rounded(size: float) -> int:
+        step = 8 if size <= 32 else 32
+        return math.ceil(size / step) * step
 
-    first = words(width)
-    if design.survivors is None or design.max_stages == 1 or first == 32:
+    first = rounded(width)
+    if design.survivors is None or design.max_stages == 1 or first <= 32:
         return (first,)
     # Few distinct shares, so that a grid of budgets shares a program: 0.29 covers epsilon <= 0.1.
     share = next(share for share in (0.29, 0.51, 1) if design.survivors <= share * width + 1)
-    second = words(min(share * width + 1, first))
-    return (first, second) if second <= 64 else (first, second, words(second / 10))
+    second = rounded(min(share * width + 1, first))
+    return (first, second) if second <= 64 else (first, second, rounded(second / 10))
 
 
 def _sampling(choice: str, habits: Habits, design: Design, size: int, varied: bool) -> Plain | Fast:

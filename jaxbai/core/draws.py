@@ -45,7 +45,7 @@ def bits(key: Array, first: ArrayLike, second: ArrayLike = 0) -> Array:
 
 
 def below(key: Array, limit: ArrayLike) -> Array:
-    """A uniform int32 from 0 to `limit - 1`, for a limit of up to 2**20. The bias is below 2**-24."""
+    """A uniform int32 below a limit of up to 2**20, with a relative bias below 2**-24."""
     high, low = threefry(key, 0)
     modulus = jnp.asarray(limit).astype(jnp.uint32)
     return ((((high % modulus) << 12) | (low >> 20)) % modulus).astype(jnp.int32)

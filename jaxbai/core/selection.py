@@ -107,7 +107,7 @@ def _bisect(
 
     Returns the cut, and whether an excess is left there.
     """
-    searching, exact, inexact = np.int32([0, 1, 2])
+    searching, exact, inexact = map(np.int32, range(3))
 
     def step(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         cut = carry[0]

@@ -16,21 +16,21 @@ from jaxbai.plot import layout
 _BINS = 60
 
 
-@plt.rc_context(layout.STYLE)
+@layout.styled()
 def ranks(results: xr.Dataset, x: str | None = None) -> Figure:
     """Mean rank over K with 95% intervals, between the guarantee and the impossibility bound."""
     results = results.assign(shown=results["rank"] / results["num_arms"])
     return _means(results, x, "Mean normalised rank", bounds=True)
 
 
-@plt.rc_context(layout.STYLE)
+@layout.styled()
 def samples(results: xr.Dataset, x: str | None = None) -> Figure:
     """Mean samples for each arm of the instance, with 95% intervals."""
     results = results.assign(shown=results["samples"] / results["num_arms"])
     return _means(results, x, "Mean samples per arm", bounds=False)
 
 
-@plt.rc_context(layout.STYLE)
+@layout.styled()
 def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
     """The distribution of the rank: a sideways histogram at each value of the horizontal axis."""
     results = results.assign(shown=results["rank"] / results["num_arms"])
@@ -45,12 +45,13 @@ def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
                 step = math.ceil(size * float(results["shown"].max()) / _BINS)  # whole ranks
                 share = np.bincount((rank.astype(int) - 1) // step) / rank.size
                 filled = np.flatnonzero(share)
-                centres, widths = (filled + 0.5) * step + 0.5, 0.85 * share[filled] / share.max()
-                ax.barh(centres / size, widths, step / size, place - widths / 2, color="#7FB8DC")
+                low, high = filled * step + 0.5, np.minimum((filled + 1) * step, size) + 0.5
+                widths, middle = 0.85 * share[filled] / share.max(), (low + high) / 2 / size
+                ax.barh(middle, widths, (high - low) / size, place - widths / 2, color="#7FB8DC")
         mean, error = _interval(panel["shown"])
         ax.errorbar(at, mean, error, fmt="o", color="#B33A00", label="Mean, 95% interval")
-        ax.plot([], [], "s", color="#7FB8DC", markersize=7, label="Share of trials")
-        _bounds(ax, at, panel, results, x)
+        ax.plot([], [], "s", color="#7FB8DC", markersize=7, label="Histogram of trials")
+        _bounds(ax, at, panel, x)
     return _finish(figure)
 
 
@@ -68,7 +69,7 @@ def _means(results: xr.Dataset, x: str | None, y_label: str, bounds: bool) -> Fi
             low, high = (mean - error)[known], (mean + error)[known]
             ax.fill_between(at[known], low, high, color=colour, alpha=0.12, linewidth=0)
         if bounds:
-            _bounds(ax, at, panel, results, x)
+            _bounds(ax, at, panel, x)
     return _finish(figure)
 
 
@@ -80,32 +81,28 @@ def _interval(values: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
     return table.mean(-1), special.stdtrit(trials - 1, 0.975) * table.std(-1, ddof=1) / trials**0.5
 
 
-def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, everything: xr.Dataset, x: str) -> None:
-    """Draw the weakest of the lines' bounds. A learner with no guarantee is shown the others'."""
-    promising = panel if panel["guarantee"].notnull().any() else everything
-    for source, name, weakest, style in (
-        (promising, "guarantee", np.fmax, "--"),
-        (panel, "impossibility", np.fmin, ":"),
+def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
+    """Draw each bound where it is weakest among the panel's lines."""
+    for name, label, weakest, style in (
+        ("guarantee", "Guarantee", np.fmax, "--"),
+        ("impossibility", "Impossibility bound", np.fmin, ":"),
     ):
-        bound = (source[name] / source["num_arms"]).broadcast_like(source[x]).transpose(x, ...)
+        bound = (panel[name] / panel["num_arms"]).broadcast_like(panel[x]).transpose(x, ...)
         values = weakest.reduce(bound.values.reshape(len(at), -1), axis=1)
-        label = "Guarantee" if name == "guarantee" else "Impossibility bound"
-        if name == "guarantee" and "learner" in everything[name].dims:
-            holders = everything[name].notnull().groupby("learner").any(...)
-            if holders.sum() == 1:
-                label += f" of\n{holders.idxmax().item()}"
         if not np.isnan(values).all():
+            label = panel[name].attrs.get("long_name", label)
             marker = "_" if len(at) == 1 else ""
             ax.plot(at, values, style + marker, color="0.15", lw=1.1, markersize=25, label=label)
 
 
 def _finish(figure: Figure) -> Figure:
-    figure.axes[0].set_ylim(bottom=0)
+    for ax in figure.axes:
+        ax.set_ylim(bottom=0)
     layout.legend(figure)
     return figure
 
 
-@plt.rc_context({**layout.STYLE, "pdf.fonttype": 42})  # journals refuse Type 3 fonts
+@layout.styled()
 def save(figure: Figure, stem: Path | str) -> Path:
     """Write a figure as PNG and PDF, close it, and return the PNG's path."""
     for kind in ("pdf", "png"):

@@ -1,5 +1,6 @@
 """Laying a sweep's axes out as panels, lines and a horizontal axis."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from jaxbai.core.checks import InputError, check_choice
 
 MAX_PANELS, MAX_LINES = 64, 120
-STYLE: dict[Any, Any] = {
+_STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.spines.top": False,
@@ -24,6 +25,7 @@ STYLE: dict[Any, Any] = {
     "grid.color": "0.92",
     "legend.frameon": False,
     "lines.markersize": 3,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.parse_math": False,  # users' names stay text
 }
 _SYMBOLS = {"epsilon": "ε", "num_arms": "K", "sigma": "σ", "gap": "Δ"}
@@ -37,6 +39,13 @@ class Line(NamedTuple):
     label: str
     colour: Any
     results: xr.Dataset
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    """Use the house style for a while, leaving the user's settings alone."""
+    with plt.rc_context(_STYLE):
+        yield
 
 
 def arrange(results: xr.Dataset, x: str | None) -> tuple[xr.Dataset, str, list[str]]:
@@ -68,9 +77,9 @@ def panels(
     _check_room("panels", math.prod(shape), MAX_PANELS)
     if shape[0] == 1 and rows:  # one above the other reads better on a page
         shape = shape[::-1]
-    size = (1.9 + 3.6 * shape[1], 0.7 + 2.4 * shape[0])
+    size = (1.9 + 4.3 * shape[1], 0.7 + 2.4 * shape[0])
     figure, axes = plt.subplots(
-        *shape, figsize=size, sharex=True, sharey=True, squeeze=False, layout="constrained"
+        *shape, figsize=size, sharex=True, sharey="row", squeeze=False, layout="constrained"
     )
     found = []
     for ax, (title, part) in zip(axes.flat, _slices(results, [*rows, "adversary"]), strict=True):
@@ -104,8 +113,9 @@ def places(ax: Axes, axis: xr.DataArray, evenly: bool = False) -> np.ndarray:
         step = math.ceil(len(values) / 11)
         ax.set_xticks(range(0, len(values), step), [_text(value) for value in values[::step]])
         return np.arange(len(values))
-    if len(values) > 2 and values[0] > 0 and values[-1] > 15 * np.median(values) > 15 * values[0]:
+    if values[0] > 0 and values[-1] > 30 * values[0] and values[-1] > 4 * np.median(values):
         ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
     return values
 
 

@@ -65,8 +65,10 @@ def _every(claim: str, holds: xr.DataArray) -> Claim:
 
 def figure_2(results: xr.Dataset) -> list[Claim]:
     """The ladder against the aggressive adversary."""
+    error = float(_normalised(results, SINGLE).std("trial").max()) / results.sizes["trial"] ** 0.5
     budget = (
-        "At K = 100 and ε = 0.01 the budget buys one arm, not two, and the exact mean is 0.265."
+        "The exact means run from 0.265 (K = 100, ε = 0.01: the budget buys one arm of two) to "
+        f"0.503; a cell's standard error is up to {error:.3f}."
     )
     best = "At small ε it returns the best arm, whose normalised rank at K = 1000 is 0.001."
     return [

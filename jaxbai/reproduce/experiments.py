@@ -54,6 +54,7 @@ def reproduce(
     arms: dict[str, Any] = {"ladder": bai.Ladder(range(100, 1001, 100))}  # type: ignore[arg-type]
     if pkis2:
         arms["pkis2"] = Pkis2(pkis2)
+        arms["pkis2"].build()  # a bad file is refused even if no chosen figure needs it
     elif "pkis2" in needed:
         raise InputError(
             "Figures 4 and 5 need the PKIS2 table. Run `jaxbai data fetch pkis2`, then pass "
@@ -76,15 +77,17 @@ def reproduce(
 
 
 def _draw(results: xr.Dataset, experiment: Experiment, stem: Path) -> None:
+    guarantee = results["guarantee"].sel(learner=claims.ROBUST).variable.copy()
+    guarantee.attrs["long_name"] = "Guarantee of\nAlgorithm 3"
+    results = results.assign_coords(guarantee=guarantee)
     for role in ("learner", "adversary"):
         named = np.vectorize(_NAMES.get, [object])(results[role].values)
         results = results.assign_coords({role: (results[role].dims, named)})
     if experiment.histograms_of:
-        learner = _NAMES[experiment.histograms_of]
-        shown = results.assign_coords(guarantee=results["guarantee"].max("learner"))
-        figure = plot.histograms(shown.sel(learner=learner))
-        for text in figure.legends[0].get_texts():
-            text.set_text(text.get_text().replace("Guarantee", "Guarantee of\nAlgorithm 3"))
+        figure = plot.histograms(results.sel(learner=_NAMES[experiment.histograms_of]))
     else:
         figure = plot.ranks(results)
+    arms = "PKIS2, ACVRL1" if experiment.sweep == "pkis2" else "Gaussian arms, Δ = 1, σ = 0.1"
+    size = "" if results["num_arms"].ndim else f", K = {int(results['num_arms'])}"
+    figure.suptitle(f"{arms}{size}; {results.sizes['trial']} trials a point", size=9, color="0.3")
     plot.save(figure, stem)

@@ -77,6 +77,7 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
     facts = {
         "num_arms": size,
         "epsilon": float(epsilon),
+        "seed": seed,
         "pulls_per_arm": design.pulls,
         "guarantee": design.guarantee,
         "impossibility": theory.impossibility(size, epsilon, design.trim),

@@ -24,19 +24,16 @@ def name_of(part: Any) -> str:
     return declared if isinstance(declared, str) else "-".join(words).lower()
 
 
-CATALOG: dict[str, dict[str, Any]] = {
-    role: {name_of(part): part for part in parts}
-    for role, parts in {
-        "arms": [bai.Ladder, bai.Means, Pkis2],
-        "learner": [bai.Naive, bai.SingleStage, bai.RobustElimination],
-        "adversary": [
-            bai.NoAdversary,
-            bai.Aggressive,
-            bai.Optimistic,
-            bai.PromoteWorst,
-            bai.Foresight,
-        ],
-    }.items()
+def _by_name(*parts: type) -> dict[str, Any]:
+    return {name_of(part): part for part in parts}
+
+
+CATALOG = {
+    "arms": _by_name(bai.Ladder, bai.Means, Pkis2),
+    "learner": _by_name(bai.Naive, bai.SingleStage, bai.RobustElimination),
+    "adversary": _by_name(
+        bai.NoAdversary, bai.Aggressive, bai.Optimistic, bai.PromoteWorst, bai.Foresight
+    ),
 }
 
 

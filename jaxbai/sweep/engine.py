@@ -1,5 +1,6 @@
 """Batching, compiling and running trials. It knows a game only as a `play` function."""
 
+import dataclasses
 import functools
 import hashlib
 import os
@@ -47,28 +48,33 @@ class _Shape(NamedTuple):
     batches: int
 
 
+@dataclasses.dataclass(unsafe_hash=True)
 class Program:
-    """A lowered program that plays a chunk of trials of any game of one shape."""
+    """Plays a chunk of trials of any game of one shape."""
 
-    def __init__(self, shape: _Shape) -> None:
-        self.shape = shape
-        self.chunk = shape.batch * shape.batches
+    shape: _Shape
+    digest: str = ""  # of its text and constants, if it holds a user's code
+
+    @property
+    def chunk(self) -> int:
+        """The most trials that one call plays."""
+        return self.shape.batch * self.shape.batches
+
+    @functools.cached_property
+    def lowered(self) -> jax.stages.Lowered:
+        """The traced program."""
+        shape = self.shape
         leaves = [
             jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in shape.types
         ]
         with jax.enable_x64(shape.double):
-            self._lowered = jit(functools.partial(_play_chunk, shape)).lower(
+            return jit(functools.partial(_play_chunk, shape)).lower(
                 shape.structure.unflatten(leaves), np.zeros(4, np.uint32)
             )
 
-    @functools.cached_property
-    def digest(self) -> str:
-        """A hash of the program's text, constants included."""
-        return hashlib.sha256(self._lowered.as_text().encode()).hexdigest()
-
     def compile(self) -> None:
         """Compile it, unless that was done before."""
-        self._compiled = self._lowered.compile()
+        self._compiled = self.lowered.compile()
 
     def run(self, task: Task, start: int, stop: int) -> dict[str, np.ndarray]:
         """The columns of trials `start` to `stop`, which may be up to `chunk` apart."""
@@ -94,26 +100,23 @@ def _play_chunk(shape: _Shape, game: Any, numbers: Array) -> Any:
     return lax.fori_loop(np.uint32(0), numbers[3], step, empty)
 
 
-_built_in = functools.lru_cache(maxsize=256)(Program)
-
-
 @functools.lru_cache(maxsize=256)
-def _first_of(shape: _Shape, digest: str) -> list[Program]:
-    return []
+def _earliest(program: Program) -> Program:
+    """The first equal program of this process, which may be compiled already."""
+    return program
 
 
 def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
-    """A lowered program for each task. Tasks of one shape share it, and so do later calls."""
+    """A program for each task. Tasks of one shape share it, and so do later calls."""
 
     @functools.cache
-    def retraced(shape: _Shape) -> Program:
-        # A user's function can read a global that has changed since the last call.
+    def program_for(shape: _Shape, own_code: bool) -> Program:
         program = Program(shape)
-        same = _first_of(shape, program.digest)
-        same[:] = same or [program]
-        return same[0]
+        if own_code:  # trace it anew, since it may read a global that has changed
+            program.digest = hashlib.sha256(program.lowered.as_text().encode()).hexdigest()
+        return _earliest(program)
 
-    return [(retraced if task.own_code else _built_in)(_shape(task, trials)) for task in tasks]
+    return [program_for(_shape(task, trials), task.own_code) for task in tasks]
 
 
 def _shape(task: Task, trials: int) -> _Shape:
@@ -123,7 +126,7 @@ def _shape(task: Task, trials: int) -> _Shape:
             "This sweep needs 64-bit numbers, which a TPU lacks: its sample counts pass 2**31, or "
             "its means are large beside their gaps. Run it on a CPU or a GPU."
         )
-    scale, most = (1, 256) if backend == "cpu" else (_ACCELERATOR, 2 * trials - 1)
+    scale, most = (1, 1024) if backend == "cpu" else (_ACCELERATOR, 2 * trials - 1)
     batch = 1 << max(min(scale * _BATCH // task.held, most), 1).bit_length() - 1
     batches = max(min(scale * _CHUNK // task.work, scale * 2**14) // batch, 1)
     leaves, structure = jax.tree.flatten(task.game)

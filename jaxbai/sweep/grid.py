@@ -177,5 +177,5 @@ def _tidy(value: Any, kind: str) -> Any:
         return value
     if isinstance(value, numbers.Integral) and kind != "float":
         return int(value)
-    number = meant(value) if abs(value) < math.inf else float(value)
+    number = meant(value) if math.isfinite(value) else float(value)
     return int(number) if kind == "int" and number.is_integer() else number

@@ -146,7 +146,7 @@ def _identify(cell: grid.Cell, ready: best_arm.Ready, program: engine.Program) -
     """A cell's parameters, and a hash of everything that its trials depend on."""
     roles = {"arms": cell.arms, "learner": cell.learner, "adversary": cell.adversary}
     spec = {role: _describe(part) for role, part in roles.items()} | cell.settings
-    players = [spec["learner"], spec["adversary"], ready.task.seed]
+    players = [spec["learner"], spec["adversary"]]
     digest = hashlib.sha256(
         json.dumps([best_arm.BEHAVIOUR, ready.arms, ready.facts, players]).encode()
     )

@@ -8,7 +8,7 @@ import xarray as xr
 
 from jaxbai.core.checks import InputError, check_choice
 from jaxbai.sweep import best_arm
-from jaxbai.sweep.catalog import make
+from jaxbai.sweep.catalog import CATALOG, fields_of, make
 from jaxbai.sweep.runner import run
 
 _FIELDS = ("game", "trials", "seed", "epsilon", "sampling", "arms", "learner", "adversary")
@@ -57,6 +57,9 @@ def _part(role: str, table: Any, folder: Path) -> Any:
         heading = "one [arms] table" if role == "arms" else f"a [[{role}]] table"
         raise InputError(f"{role} must be {heading} with a `name` field; got {table!r:.200}.")
     parameters = {field: value for field, value in table.items() if field != "name"}
+    known = {field.name for field in fields_of(CATALOG[role].get(str(table["name"])))}
+    for field in sorted((parameters.keys() & _FIELDS) - known):
+        raise InputError(f"{field} stands inside the {role} table. Move it above the first table.")
     if isinstance(parameters.get("path"), str):
         parameters["path"] = folder / Path(parameters["path"]).expanduser()
     return make(role, table["name"], parameters)

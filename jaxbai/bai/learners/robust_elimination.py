@@ -58,6 +58,7 @@ class RobustElimination(UniformSampling):
             self.trim,
             constants,
             max_stages=problem.num_arms.bit_length() + 1,  # c ε₁ <= 1/2, so contention halves
+            tolerance=2 * threshold,
             survivors=theory.guarantee(problem.num_arms, epsilon, self.trim),
             guarantee=guarantee if epsilon >= problem.epsilon else None,
         )

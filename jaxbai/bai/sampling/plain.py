@@ -16,7 +16,7 @@ from jaxbai.core.draws import bits, to_normal
 from jaxbai.core.records import record
 from jaxbai.core.selection import map_where, sort_rows
 
-BLOCK = 4096  # samples of one trial that are held at a time, or one arm's if it has more
+BLOCK = 2**18  # the most samples of one trial that are held at a time, or one arm's if it has more
 
 
 class Request(NamedTuple):
@@ -52,7 +52,7 @@ class Plain:
     def footprint(self, width: int) -> tuple[int, int]:
         """A trial's memory and time, in arms of a trial under fast sampling."""
         drawn = width * self.capacity
-        held = drawn if self.whole else min(drawn, max(BLOCK, self.capacity))
+        held = drawn if self.whole else self._block(width) * self.capacity
         return max(width, held // 8), max(width, drawn // 2)
 
     def sorted_words(self, key: Array, label: Array, pulls: Array) -> Array:
@@ -80,8 +80,11 @@ class Plain:
             words = self.sorted_words(request.key, label, pulls)
             return self.estimate(words, mean, request.sigma, pulls, trimmed, *edit)
 
-        block = max(1, min(BLOCK // self.capacity, max(32, mask.size // 8)))
-        return map_where(one, mask, block, *request.arms, *edit)
+        return map_where(one, mask, self._block(mask.size), *request.arms, *edit)
+
+    def _block(self, width: int) -> int:
+        # An eighth of the arms, so that little of a block is drawn for arms that are not there.
+        return max(1, min(BLOCK // self.capacity, max(8, width // 8)))
 
 
 @dataclasses.dataclass

@@ -1,0 +1,104 @@
+import math
+from fractions import Fraction
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from helpers import SEEDED, keys
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jax.extend.random import threefry_2x32
+from scipy import stats
+
+from jaxbai.core import draws, selection
+from jaxbai.core.exact import Ratio, exact
+
+floor = jax.jit(Ratio.floor)
+top = jax.jit(selection.top)
+
+
+def test_linspace_and_float32_mean_their_decimals():
+    for dtype in (np.float64, np.float32):
+        found = [exact(value) for value in np.linspace(0.01, 0.1, 10, dtype=dtype)]
+        assert found == [Fraction(step, 100) for step in range(1, 11)]
+    assert exact(0.0699999999) < Fraction(7, 100)
+
+
+@settings(**SEEDED)
+@given(st.integers(0, 10**6), st.integers(0, 2**31 - 1))
+def test_six_digit_ratios_floor_exactly_in_32_bits(millionths, count):
+    ratio = Fraction(millionths, 10**6)
+    for multiple in (count, count - count % ratio.denominator):
+        assert floor(Ratio.of(ratio), np.int32(multiple)) == math.floor(ratio * multiple)
+
+
+@settings(**SEEDED)
+@given(st.fractions(-2, 2), st.integers(0, 2**20))
+def test_any_ratio_floors_exactly_up_to_a_million(ratio, count):
+    near = Ratio.of(ratio)
+    for tried in (count, min(int(near.denominator), 2**20)):
+        assert floor(near, np.int32(tried)) == math.floor(ratio * tried)
+
+
+def test_ratios_floor_exactly_in_64_bits():
+    with jax.enable_x64(True):
+        for count in (10**18, 2**62 - 1):
+            assert int(floor(Ratio.of(Fraction(7, 100)), np.int64(count))) == count * 7 // 100
+
+
+def test_threefry_is_jaxs():
+    key, counters = jax.random.key(7), jnp.arange(10, dtype=jnp.uint32)
+    ours = jnp.concatenate(draws.threefry(key, counters[:5], counters[5:]))
+    np.testing.assert_array_equal(ours, threefry_2x32(jax.random.key_data(key), counters))
+
+
+def test_normals_are_normal_and_finite_at_the_ends():
+    found = draws.to_normal(draws.bits(jax.random.key(0), jnp.arange(200_000)))
+    assert stats.kstest(found, "norm").pvalue > 1e-3
+    low, high = draws.to_normal(np.array([0, 2**32 - 1], np.uint32))
+    assert 5 < high == -low < 5.5
+
+
+@pytest.mark.parametrize("limit", [1, 7, 1_000_000])
+def test_below_is_uniform(limit):
+    found = np.asarray(jax.vmap(draws.below, (0, None))(keys(70_000), limit))
+    assert 0 <= found.min() <= found.max() < limit
+    assert limit == 1 or stats.chisquare(np.bincount(found * 7 // limit)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("size", [5, 77, 1500])
+def test_counting_and_positions_match_numpy(size):
+    mask = np.random.default_rng(size).random(size) < 0.4
+    np.testing.assert_array_equal(jax.jit(selection.count_before)(mask), mask.cumsum() - mask)
+    found = jax.jit(selection.positions, static_argnums=1)(mask, size)
+    assert found.tolist() == [*np.flatnonzero(mask), *[size] * (~mask).sum()]
+
+
+@pytest.mark.parametrize("size", [9, 70])
+@settings(**SEEDED)
+@given(seed=st.integers(0, 2**32), number=st.integers(-1, 75))
+def test_top_takes_the_highest(size, seed, number):
+    rng = np.random.default_rng(seed)
+    odd = [np.inf, -np.inf, 0.0, -0.0, 1.0, np.nextafter(np.float32(1), 2), -1e37]
+    scores = rng.choice([*odd, *rng.normal(size=rng.integers(40))], size).astype(np.float32)
+    among = rng.random(size) < rng.random()
+    mask = np.asarray(top(jax.random.key(1), scores, number, among, np.arange(size)))
+    assert not (mask & ~among).any()
+    assert sorted(scores[mask])[::-1] == sorted(scores[among])[::-1][: max(number, 0)]
+
+
+@pytest.mark.parametrize(("size", "number"), [(6, 1), (6, 3), (40, 3)])
+def test_top_breaks_ties_uniformly(size, number):
+    tied = np.arange(size) < 6
+    choose = jax.vmap(lambda key: selection.top(key, tied, number, tied | True, jnp.arange(size)))
+    subsets = np.asarray(jax.jit(choose)(keys(40_000))) @ 2 ** np.arange(size)
+    counts = np.unique(subsets, return_counts=True)[1]
+    assert len(counts) == math.comb(6, number)
+    assert stats.chisquare(counts).pvalue > 1e-3
+
+
+def test_map_where_covers_every_masked_entry():
+    values, mask = jnp.arange(50.0), np.arange(50) % 3 > 0
+    found = selection.map_where(jnp.square, jnp.asarray(mask), 7, values)
+    np.testing.assert_array_equal(found, np.where(mask, values**2, 0))

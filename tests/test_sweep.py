@@ -1,0 +1,220 @@
+"""Grids, the store and exports."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import jaxbai
+from jaxbai import bai
+from jaxbai.sweep import engine
+
+NOISY = {
+    "arms": bai.Ladder(20, sigma=2.0),
+    "learner": "robust-elimination",
+    "adversary": "optimistic",
+}
+COLUMNS = ["rank", "samples", "stages", "corrupted", "status"]
+
+
+def noisy(epsilon=(0.05, 0.1), **options):
+    return jaxbai.run(**NOISY | {"epsilon": epsilon} | options)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """The sizes of the chunks that get played."""
+    sizes, run = [], engine.Program.run
+
+    def counted(program, task, start, stop):
+        sizes.append(stop - start)
+        return run(program, task, start, stop)
+
+    monkeypatch.setattr(engine.Program, "run", counted)
+    return sizes
+
+
+def test_a_trial_depends_on_its_seed_and_number_alone():
+    alone = noisy(0.1, arms=bai.Ladder(70, sigma=2.0), trials=100)
+    padded = noisy(arms=bai.Ladder([70, 400], sigma=2.0), trials=700, seed=[5, 0])
+    padded = padded.sel(num_arms=70, epsilon=0.1, trial=slice(99))
+    for name in COLUMNS:
+        np.testing.assert_array_equal(alone[name], padded[name].sel(seed=0))
+    assert (alone["rank"] != padded["rank"].sel(seed=5)).mean() > 0.5
+
+
+def test_narrowing_changes_nothing():
+    def unnarrowed(key, stage):
+        return bai.Optimistic()(key, stage)
+
+    results = noisy(arms=bai.Ladder(400, sigma=1.0), adversary=["optimistic", unnarrowed])
+    for name in COLUMNS:
+        np.testing.assert_array_equal(*results[name].squeeze())
+
+
+def test_other_numbers_compile_nothing(caplog):
+    noisy()
+    with jax.log_compiles():
+        learner = bai.RobustElimination(delta=1e-6, trim=0.45)
+        noisy(
+            [0, 0.02], arms=bai.Ladder(19, 2), learner=learner, adversary="none", trials=9, seed=4
+        )
+    assert "ompil" not in caplog.text
+
+
+def test_an_axis_of_one_learner_repeats_for_the_others(tmp_path):
+    learners = [bai.Naive(), bai.RobustElimination(shift_threshold=[0.5, 9])]
+    results = noisy(0.1, learner=learners, trials=50, out=tmp_path)
+    assert results["rank"].dims == ("learner", "adversary", "shift_threshold", "trial")
+    np.testing.assert_array_equal(*results["rank"].sel(learner="naive").squeeze())
+    assert (results["status"].sel(shift_threshold=9) == "ok").all()
+    jaxbai.export(tmp_path, tmp_path / "rows.csv")
+    rows = pd.read_csv(tmp_path / "rows.csv")
+    assert rows["shift_threshold"].fillna(0).value_counts().to_dict() == {0: 50, 0.5: 50, 9: 50}
+
+
+def test_a_fixed_value_is_not_shown_under_a_swept_one():
+    learners = [bai.Naive(pulls=7), bai.RobustElimination(pulls=[5, 9])]
+    samples = noisy(0, learner=learners, trials=1)["samples"].squeeze().sortby("pulls")
+    np.testing.assert_array_equal(samples, [[np.nan, 140, np.nan], [100, np.nan, 180]])
+
+
+def test_two_learners_of_one_name_get_labels():
+    results = noisy(learner=[bai.RobustElimination(), bai.RobustElimination(delta=0.5)], trials=1)
+    labels = ["robust-elimination", "robust-elimination(delta=0.5)"]
+    assert results["learner"].values.tolist() == labels
+
+
+def test_a_stored_sweep_opens_resumes_and_grows(tmp_path, played):
+    first = noisy(trials=30, out=tmp_path)
+    xr.testing.assert_identical(jaxbai.load(tmp_path), first)
+    xr.testing.assert_identical(noisy(trials=30, out=tmp_path), first)
+    grown = noisy(trials=50, out=tmp_path)
+    assert noisy(trials=10, out=tmp_path).sizes["trial"] == 10
+    xr.testing.assert_identical(noisy(trials=50, out=tmp_path), grown)
+    assert played == [30, 30, 20, 20]
+    xr.testing.assert_identical(grown, noisy(trials=50))
+
+
+def test_a_sweep_of_many_chunks_has_no_seams():
+    ranks = noisy(0.1, trials=40_000)["rank"].values.ravel()
+    assert ranks.min() >= 1
+    assert (ranks[:16_384] != ranks[16_384:32_768]).mean() > 0.5
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-20], lambda b: b[:60] + bytes(20) + b[80:]])
+def test_a_damaged_chunk_is_noticed_and_played_again(tmp_path, played, damage):
+    whole = noisy(out=tmp_path)
+    chunk = min(tmp_path.glob("chunks/*"))
+    chunk.write_bytes(damage(chunk.read_bytes()))
+    with pytest.raises(jaxbai.InputError, match="250 of its 500 trials"):
+        jaxbai.load(tmp_path)
+    xr.testing.assert_identical(noisy(out=tmp_path), whole)
+    assert played == [250] * 3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 1},
+        {"epsilon": [0.05]},
+        {"arms": bai.Ladder(20, sigma=2.5)},
+        {"learner": bai.RobustElimination(shift_threshold=1)},
+        {"sampling": "plain"},
+    ],
+)
+def test_another_sweeps_folder_is_left_untouched(tmp_path, change):
+    noisy(out=tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(jaxbai.InputError, match="another sweep"):
+        noisy(out=tmp_path, **change)
+    assert contents(tmp_path) == before
+
+
+def test_changed_code_is_neither_resumed_nor_cached(tmp_path):
+    target = np.arange(20) == 4
+
+    def promote(key, stage):
+        return bai.Takeover(target.copy(), up=True)
+
+    for _ in range(2):
+        assert (noisy(learner="naive", adversary=promote, out=tmp_path)["rank"] == 5).all()
+    target[:] = np.arange(20) == 8
+    assert (noisy(learner="naive", adversary=promote)["rank"] == 9).all()
+    with pytest.raises(jaxbai.InputError, match="another sweep"):
+        noisy(learner="naive", adversary=promote, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        ('{"format": "jaxbai-sweep", "format_version": 2}', "Upgrade"),
+        ('{"format": "jaxbai-sweep", "format_version": 1}', "damaged"),
+        ('{"name": "a web app"}', "not the manifest"),
+        ("{", "damaged"),
+    ],
+)
+def test_a_foreign_manifest_is_left_untouched(tmp_path, manifest, message):
+    (tmp_path / "manifest.json").write_text(manifest)
+    for attempt in (lambda: noisy(out=tmp_path), lambda: jaxbai.load(tmp_path)):
+        with pytest.raises(jaxbai.InputError, match=message):
+            attempt()
+    assert contents(tmp_path) == {tmp_path / "manifest.json": manifest.encode()}
+
+
+def test_a_sweep_saved_in_format_1_opens_whole():
+    folder = Path(__file__).parent / "stored" / "format-1"
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 1
+    results = jaxbai.load(folder).squeeze()
+    assert results["rank"].values.tolist() == [[11] * 3, [26] * 3]
+    assert results["samples"].values.tolist() == [[3762] * 3, [4521] * 3]
+    assert results["guarantee"].values.tolist() == [12, 28]
+    assert (results["status"] == "ok").all()
+
+
+def test_exports_hold_the_same_trials(tmp_path):
+    results = noisy(out=tmp_path / "sweep", learner=["naive", "robust-elimination"])
+    for kind in ("csv", "parquet", "nc"):
+        jaxbai.export(tmp_path / "sweep", tmp_path / f"rows.{kind}")
+    index = ["learner", "adversary", "trial", "epsilon"]
+    expected = results[COLUMNS].to_dataframe(index)[COLUMNS].sort_index()
+    for rows in (pd.read_csv(tmp_path / "rows.csv"), pd.read_parquet(tmp_path / "rows.parquet")):
+        assert list(rows) == index + COLUMNS
+        assert rows.set_index(index).sort_index().values.tolist() == expected.values.tolist()
+    xr.testing.assert_equal(xr.load_dataset(tmp_path / "rows.nc"), results)
+
+
+def test_users_text_stays_text(tmp_path):
+    @jaxbai.record
+    class Odd:
+        name = r"=1+$\oops$"
+
+        def __call__(self, key, stage):
+            return bai.Takeover(False, False)
+
+    results = noisy(learner="naive", adversary=Odd(), trials=2, out=tmp_path)
+    jaxbai.export(tmp_path, tmp_path / "rows.csv")
+    assert set(pd.read_csv(tmp_path / "rows.csv")["adversary"]) == {"'" + Odd.name}
+    figure = jaxbai.plot.ranks(results)
+    jaxbai.plot.save(figure, tmp_path / "ranks")
+    assert figure.axes[0].get_title() == Odd.name
+
+
+def test_importing_changes_nothing():
+    script = (
+        "import sys, jaxbai.cli; assert 'jax' not in sys.modules\n"
+        "import jax; before = dict(jax.config.values)\n"
+        "import jaxbai.reproduce.experiments\n"
+        "print(dict(jax.config.values) == before, jax.live_arrays())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True []\n"
