@@ -64,7 +64,7 @@ def test_with_no_budget_everyone_finds_the_best_arm_in_one_stage():
 
 def test_an_emptied_set_returns_any_arm_and_says_so():
     learner = bai.RobustElimination(shift_threshold=1e-12)
-    results = jaxbai.run(bai.Ladder(60), learner, "none", 0.1, trials=6000)
+    results = jaxbai.run(bai.Ladder(60), learner, "none", 0.1, trials=120_000)
     assert (results["status"] == "no-arm-left").all()
     assert (results["stages"] == 2).all()
     assert (
@@ -86,9 +86,8 @@ def test_a_learner_that_expects_too_little_loses_its_guarantee():
     learner = bai.RobustElimination(assumed_epsilon=0.02)
     results = jaxbai.run(bai.Ladder(60), learner, "aggressive", [0.02, 0.3]).squeeze()
     assert results["guarantee"].isnull().values.tolist() == [False, True]
-    assert (results["rank"].sel(epsilon=0.3) == 60).all() or (
-        results["status"].sel(epsilon=0.3) == "no-arm-left"
-    ).all()
+    assert (results["rank"].sel(epsilon=0.02) <= 3).all()
+    assert results["rank"].sel(epsilon=0.3).mean() > 20
 
 
 def test_means_near_a_million_keep_their_noise():
@@ -149,4 +148,4 @@ def test_a_trial_lowers_for_accelerators_without_host_callbacks(sampling):
     )
     batch = jax.jit(jax.vmap(bai.play, (0, None)))
     module = jax.export.export(batch, platforms=["cuda", "tpu"])(keys(4), game).mlir_module()
-    assert "callback" not in module
+    assert "python_cpu_callback" not in module

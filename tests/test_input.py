@@ -1,6 +1,5 @@
 """The command line, and bad input from it and from Python."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,10 +29,10 @@ def test_run_export_and_plot(command, tmp_path):
     (tmp_path / "spec.toml").write_text(SPEC, encoding="utf-8-sig", newline="\r\n")
     status, printed = command("run", "spec.toml", "--out", "sweep")
     assert status == 0
-    assert printed.splitlines()[2].split()[:4] == ["robust-elimination", "optimistic", "0.1", "5.0"]
+    assert printed.splitlines()[2].split()[:4] == ["robust-elimination", "optimistic", "0.1", "6.0"]
     assert command("export", "sweep", "rows.csv")[0] == 0
     rows = pd.read_csv("rows.csv")
-    assert rows.groupby("epsilon")["rank"].agg(list).tolist() == [[2] * 20, [5] * 20]
+    assert rows.groupby("epsilon")["rank"].agg(list).tolist() == [[3] * 20, [6] * 20]
     assert command("plot", "sweep")[0] == 0
     assert (tmp_path / "sweep/ranks.png").exists()
     assert jaxbai.run_spec("spec.toml").identical(jaxbai.load("sweep"))

@@ -44,7 +44,7 @@ def test_an_edit_needs_no_second_sort(count, value, seed):
     np.testing.assert_allclose(found, np.sort([*untouched, *[value] * abs(count)]), atol=1e-30)
 
 
-@pytest.mark.parametrize("pulls", [3, 5, 33, 35, 99, 315_001, 10**12 + 1])
+@pytest.mark.parametrize("pulls", [3, 5, 33, 35, 99, 315_001, 10**8 - 1, 10**8 + 1])
 def test_the_fitted_law_of_a_median_is_its_beta_law(pulls):
     half = pulls // 2 + 1
     found = special.betainc(half, half, special.ndtr(quantiles(pulls, half - 1, SCORES)))

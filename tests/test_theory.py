@@ -1,4 +1,3 @@
-
 import by_sample
 import numpy as np
 import pytest

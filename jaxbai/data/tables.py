@@ -46,7 +46,7 @@ def _sheets(path: Path) -> list[list[list[str]]]:
     import python_calamine
 
     try:
-        book = python_calamine.load_workbook(path)
+        book = python_calamine.load_workbook(path, load_merged_cells=False)
         sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error

@@ -24,6 +24,10 @@ def fit(pulls: int, trimmed: int) -> np.ndarray:
     if trimmed == 0:
         return np.array([pulls**-0.5] + [0.0] * (TERMS - 1))
     kept = pulls - 2 * trimmed
+    if pulls > 10**8:  # SciPy's Beta quantiles lose digits, and the normal limit is right to 1e-8
+        edge = special.ndtri(trimmed / pulls) ** 2
+        winsorised = special.gammainc(1.5, edge / 2) + 2 * trimmed / pulls * edge
+        return np.array([(winsorised * pulls) ** 0.5 / kept] + [0.0] * (TERMS - 1))
     low, high = _window_ends(pulls, trimmed)
     weight = np.outer(_WEIGHTS, _WEIGHTS)[..., None]
     inner = max(kept - 2, 0)
