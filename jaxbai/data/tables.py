@@ -46,8 +46,9 @@ def _sheets(path: Path) -> list[list[list[str]]]:
     import python_calamine
 
     try:
-        book = python_calamine.load_workbook(path, load_merged_cells=False)
-        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        with python_calamine.load_workbook(path) as book:
+            pages = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+            sheets = [page.to_python(skip_empty_area=False) for page in pages]
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error
     return [[list(map(str, row)) for row in sheet] for sheet in sheets]
