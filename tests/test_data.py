@@ -51,7 +51,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
 
 def test_a_workbook_with_full_inhibition_in_the_other_direction(tmp_path):
     book = openpyxl.Workbook()
-    for row in [*ROWS, [None, None, None, "=SUM(D2:D6)"]]:
+    for row in [*ROWS, [None] * 5 + ["13"]]:
         book.active.append([float(c) if c and c[0].isdigit() else c for c in row])
     book.save(tmp_path / "table.xlsx")
     arms = jaxbai.Pkis2(tmp_path / "table.xlsx", "gcn2(dom.2,s8g)", best="strongest").build()

@@ -63,7 +63,7 @@ def _inhibitions(path: Path, kinase: str) -> list[tuple[str, float]]:
     column, key = folded.index(wanted), folded.index("compound")
     found = []
     for number, row in rows.items():
-        if (not row[key] and not row[column]) or row == header:
+        if (not row[key] and sum(map(bool, row)) == 1) or row == header:
             continue  # the publisher's workbook ends with a stray formula
         try:
             percent = float(row[column].removesuffix("%").replace(",", "."))
