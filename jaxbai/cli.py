@@ -92,8 +92,8 @@ def reproduce(
     """Run the paper's experiments, and print each claim beside the measured value."""
     from jaxbai.reproduce import experiments
 
-    for figure, claims in experiments.reproduce(names or [], out, pkis2, trials).groupby("figure"):
-        print(f"{f'{out / str(figure)}.png':<45} {'paper':<18} measured")
+    for figure, claims in experiments.reproduce(names or [], out, pkis2, trials).items():
+        print(f"{f'{out / figure}.png':<45} {'paper':<18} measured")
         for row in claims.itertuples():
             verdict = "agrees" if row.agrees else "DIFFERS"
             print(f"  {row.claim:<43} {row.paper:<18} {row.measured:<27} {verdict}")

@@ -22,6 +22,7 @@ def test_linspace_and_float32_mean_their_decimals():
     for dtype in (np.float64, np.float32):
         found = [exact(value) for value in np.linspace(0.01, 0.1, 10, dtype=dtype)]
         assert found == [Fraction(step, 100) for step in range(1, 11)]
+    assert [exact(x) * 200 for x in np.arange(0.12, 0, -0.005)] == list(range(24, 0, -1))
     assert exact(0.0699999999) < Fraction(7, 100)
 
 

@@ -151,3 +151,16 @@ def test_bad_arguments_are_named(change, message):
     good = {"arms": bai.Ladder(20), "learner": "robust-elimination", "adversary": "none"}
     with pytest.raises(jaxbai.InputError, match=message):
         jaxbai.run(**good | {"epsilon": 0.1} | change)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: bai.RobustElimination(shift_treshold=1), "Did you mean 'shift_threshold'"),
+        (lambda: bai.Ladder(K=3), "Choose from: num_arms, gap, sigma"),
+        (lambda: jaxbai.plot.ranks("folder"), "jaxbai.load"),
+    ],
+)
+def test_slips_in_python_are_named(attempt, message):
+    with pytest.raises(jaxbai.InputError, match=message):
+        attempt()

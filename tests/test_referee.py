@@ -212,3 +212,22 @@ def test_a_greedy_plan_is_served_in_its_order(worst_first, rank):
 def test_broken_players_are_named(learner, adversary, message):
     with pytest.raises(jaxbai.InputError, match=message):
         jaxbai.run(bai.Ladder(10), learner, adversary, 0.1, trials=2)
+
+
+@pytest.mark.parametrize("sampling", ["fast", "plain"])
+def test_estimates_can_be_read_inside_a_branch(sampling):
+    def branching(key, stage):
+        arms = jax.lax.cond(stage.number == 1, lambda: stage.estimates > 7.5, lambda: stage.active)
+        return bai.Takeover(arms, up=False)
+
+    results = jaxbai.run(bai.Ladder(10), "naive", branching, 0.5, sampling=sampling)
+    assert (results["rank"] == 3).all()
+
+
+def test_an_order_free_learner_at_its_cap_gets_a_random_arm():
+    @jaxbai.record
+    class Free(Scripted):
+        order_free = True
+
+    ranks = jaxbai.run(bai.Ladder(10), Free(stop=False), "none", 0, trials=5000)["rank"]
+    assert stats.chisquare(np.bincount(ranks.values.ravel(), minlength=11)[1:]).pvalue > 1e-3

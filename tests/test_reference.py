@@ -38,7 +38,7 @@ def test_reproduce_draws_the_figures_and_prints_the_claims(command, tmp_path):
         assert (tmp_path / f"paper/figure-{number}.pdf").read_bytes().startswith(b"%PDF")
     assert "0.001 to 0.065" in printed
     assert "in 25,000 of 25,000 trials" in printed
-    claims = pd.read_csv(tmp_path / "paper/claims.csv")
+    claims = pd.concat(map(pd.read_csv, tmp_path.glob("paper/*-claims.csv")))
     assert claims.query("not agrees")["paper"].tolist() == ["0.39 to 0.52", "0.002 to 0.07"]
 
 

@@ -117,7 +117,9 @@ def test_order_statistics_match_edited_samples(pulls, trimmed, count, value):
 
 @pytest.mark.parametrize(("pulls", "trimmed", "count", "value"), EDITS[::2])
 def test_plain_sampling_matches_edited_samples(pulls, trimmed, count, value):
-    plain = Plain(pulls + 3, pulls - 2 * trimmed + 1, False)  # room to spare, as with `select`
+    plain = Plain(
+        pulls + 3, pulls - 2 * trimmed + 1, False, False
+    )  # room to spare, as with `select`
 
     def one(key):
         words = plain.sorted_words(key, 0, pulls)

@@ -218,3 +218,48 @@ def test_importing_changes_nothing():
         "print(dict(jax.config.values) == before, jax.live_arrays())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True []\n"
+
+
+def test_an_automatic_value_is_not_shown_under_a_swept_one(tmp_path):
+    learners = [bai.Naive(), bai.RobustElimination(pulls=[5, 9])]
+    samples = noisy(0, learner=learners, trials=1, out=tmp_path)["samples"].squeeze()
+    np.testing.assert_array_equal(samples["pulls"], [np.nan, 5, 9])
+    np.testing.assert_array_equal(samples, [[640, np.nan, np.nan], [np.nan, 100, 180]])
+    figure = jaxbai.plot.samples(jaxbai.load(tmp_path))
+    assert [tick.get_text() for tick in figure.axes[0].get_xticklabels()] == ["5", "9", "automatic"]
+
+
+def test_a_changed_global_changes_the_sampling():
+    def nudge(key, stage):
+        return bai.Plan(1, stage.estimates if peeks else stage.means)
+
+    for peeks in (False, True):
+        results = noisy(learner="naive", adversary=nudge, trials=1)
+        assert results["sampling"] == ("plain" if peeks else "fast")
+
+
+def test_code_behind_a_callback_is_never_resumed(tmp_path):
+    def opaque(key, stage):
+        arms = jax.pure_callback(
+            np.logical_not, stage.active, stage.active, vmap_method="expand_dims"
+        )
+        return bai.Takeover(arms, up=False)
+
+    noisy(learner="naive", adversary=opaque, trials=1, out=tmp_path)
+    with pytest.raises(jaxbai.InputError, match="another sweep"):
+        noisy(learner="naive", adversary=opaque, trials=2, out=tmp_path)
+
+
+def test_own_code_resumes_under_plain_sampling(tmp_path, played):
+    def attack(key, stage):
+        return bai.Takeover(stage.active, up=False)
+
+    for trials in (2, 5):
+        noisy(0.1, learner="naive", adversary=attack, trials=trials, sampling="plain", out=tmp_path)
+    assert played == [2, 3]
+
+
+def test_a_sweep_that_stored_nothing_does_not_hold_its_folder(tmp_path):
+    with pytest.raises(jaxbai.InputError, match="NaN"):
+        noisy(learner="naive", adversary=lambda key, stage: bai.Forgery(True, np.nan), out=tmp_path)
+    assert noisy(out=tmp_path).identical(jaxbai.load(tmp_path))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from jaxbai.core.checks import InputError, check_count, check_number
+from jaxbai.core.checks import InputError, check_count, check_number, checked_fields
 
 MAX_ARMS = 1_000_000
 MAX_REWARD = 1e12
@@ -66,6 +66,7 @@ def _check_size(name: str, size: int) -> int:
     )
 
 
+@checked_fields
 @dataclasses.dataclass(frozen=True)
 class Ladder:
     """Evenly spaced means, as in the paper's synthetic experiments; sigma defaults to gap / 10.
@@ -85,6 +86,7 @@ class Ladder:
         return dataclasses.replace(built, gap=gap)
 
 
+@checked_fields
 @dataclasses.dataclass(frozen=True)
 class Means:
     """Given means, in any order; sigma defaults to a tenth of the least gap."""

@@ -76,3 +76,8 @@ def _observe(
         if getattr(part, "shape", None) not in ((), (width,))[: 1 if name == "worst_first" else 2]:
             raise InputError(f"The adversary's `{name}` has the wrong shape: {part}.")
     return Habits(spy.reads_samples, spy.reads_estimates, isinstance(move, Plan))
+
+
+def forget() -> None:
+    """Trace adversaries anew from here on: one may read a global that has changed."""
+    _observe.cache_clear()

@@ -17,7 +17,7 @@ from jaxbai.core.compiling import settle
 from jaxbai.core.draws import below, derive
 from jaxbai.core.exact import Ratio
 from jaxbai.core.records import record
-from jaxbai.core.selection import count, positions, top
+from jaxbai.core.selection import count, draw_one, positions
 
 STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid")
 OK, NO_ARM_LEFT, STAGE_CAP, INVALID, RUNNING = range(5)
@@ -159,9 +159,8 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         _check_decision(keep, stop, active)
         stop = jnp.asarray(stop, bool)
         keep &= hide(active)
-        if game.shuffle:  # an order-free learner picks its one arm itself
-            pick = top(pick_key, jnp.zeros(keep.size), 1, keep, labels)
-            keep = jnp.where(stop | (number >= game.max_stages), pick, keep)
+        pick = draw_one(pick_key, keep, labels)
+        keep = jnp.where(stop | (number >= game.max_stages), pick, keep)
         return Decision(reveal(keep), stop), new_state
 
     if hasattr(game.learner, "select"):

@@ -12,7 +12,7 @@ from jaxbai.bai import theory
 from jaxbai.bai.adversaries import pooled
 from jaxbai.bai.arms import Arms, Instance
 from jaxbai.bai.estimators import trimmed_count
-from jaxbai.bai.habits import Habits, observe
+from jaxbai.bai.habits import Habits, forget, observe
 from jaxbai.bai.protocol import Adversary, Design, Learner, Problem
 from jaxbai.bai.referee import Game
 from jaxbai.bai.sampling import law
@@ -23,6 +23,7 @@ from jaxbai.core.exact import Ratio, exact
 
 MAX_PULLS = 10**12
 MAX_HELD = 2**26  # samples in memory at once under plain sampling
+_NUMBER = (int, float, np.generic, np.ndarray, jax.Array)
 
 
 def prepare(
@@ -37,6 +38,7 @@ def prepare(
 
     `sampling` is "plain", "fast", or "auto" for the fast way wherever it is valid.
     """
+    forget()
     instance = arms if isinstance(arms, Instance) else arms.build()
     design = design_for(instance, learner, epsilon)
     return assemble(instance, learner, design, adversary, epsilon, sampling)
@@ -51,6 +53,9 @@ def design_for(instance: Instance, learner: Learner, epsilon: float) -> Design:
     design = learner.design(Problem(size, budget, instance.sigma, instance.gap, instance.gaps))
     if not isinstance(design, Design):
         raise InputError(f"A learner's `design` must return a Design; got {design!r}.")
+    for leaf in jax.tree.leaves(design.constants):
+        if not isinstance(leaf, _NUMBER):
+            raise InputError(f"A Design's constants must be ints, floats or arrays; got {leaf!r}.")
     hint = "They go as 1/gap²: set the learner's pulls, or a larger assumed_gap."
     return design._replace(
         pulls=check_count("pulls (per arm and stage)", design.pulls, 1, MAX_PULLS, hint),
@@ -123,7 +128,7 @@ def _order_free(player: Any) -> bool:
 
 def _traceable(player: Any) -> Any:
     for leaf in jax.tree.leaves(player):
-        if not isinstance(leaf, int | float | np.number | np.ndarray | jax.Array):
+        if not isinstance(leaf, _NUMBER):
             fix = (
                 "Decorate its class with @jaxbai.record."
                 if leaf is player
@@ -153,7 +158,12 @@ def _sampling(choice: str, habits: Habits, design: Design, size: int, varied: bo
     check_choice("sampling", choice, ("auto", "fast", "plain"))
     pulls, trimmed = design.pulls, trimmed_count(design.pulls, design.trim)
     # Fewer pulls can keep one more sample, where the floor drops a step.
-    plain = Plain(pulls, min(pulls - 2 * trimmed + varied, pulls), habits.reads_samples)
+    plain = Plain(
+        pulls,
+        min(pulls - 2 * trimmed + varied, pulls),
+        habits.reads_samples,
+        habits.reads_estimates,
+    )
     needs_plain = habits.reads_samples or (habits.reads_estimates and habits.plans)
     if needs_plain and choice == "fast":
         raise InputError(

@@ -41,8 +41,8 @@ def exact_c(epsilon: Number, breakdown: Number = 0.49) -> Fraction:
     if share > Fraction(1, 4):
         raise InputError(
             f"Algorithm 3 needs epsilon <= trim / 4 = {float(breakdown) / 4:g}, or its constant c "
-            f"is not real; got epsilon = {float(epsilon):g}. Lower epsilon, or set the learner's "
-            "assumed_epsilon to play it against a larger budget than it expects."
+            f"is not real; got epsilon = {float(epsilon):g}. Lower it. To face a larger budget "
+            "than it expects, give the learner an assumed_epsilon within that limit."
         )
     return _solve_c(share)
 

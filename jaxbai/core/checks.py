@@ -1,10 +1,14 @@
 """Checks of users' values, made on the host before anything runs."""
 
+import dataclasses
 import difflib
+import functools
 import math
 import numbers
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -60,3 +64,17 @@ def check_choice(what: str, value: Any, choices: Iterable[str]) -> str:
     listed = ", ".join(known[:12]) + (f" and {len(known) - 12} more" if len(known) > 12 else "")
     options = f" Choose from: {listed}." if known else " None is expected here."
     raise InputError(f"Unknown {what} {value!r}.{guess}{options}")
+
+
+def checked_fields(cls: type[T]) -> type[T]:
+    """Make a dataclass answer a misspelt keyword with the nearest of its fields."""
+    init, names = cls.__init__, [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
+
+    @functools.wraps(init)
+    def checked(self: T, *values: Any, **fields: Any) -> None:
+        for name in fields.keys() - names:
+            check_choice(f"{cls.__name__} field", name, names)
+        init(self, *values, **fields)
+
+    cls.__init__ = checked  # type: ignore[method-assign, assignment]
+    return cls

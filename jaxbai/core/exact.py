@@ -1,7 +1,6 @@
 """Floors and ceilings of the decimal that the user meant, on the host and under `jit`."""
 
 import functools
-import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,14 +11,16 @@ from jax.typing import ArrayLike
 
 
 def meant(value: Any) -> float:
-    """Drop the rounding dust that `np.linspace` or float32 leaves on a decimal.
+    """Drop the rounding dust that `np.linspace`, `np.arange` or float32 leaves on a decimal.
 
     >>> meant(0.030000000000000006), meant(np.float32(0.07))
     (0.03, 0.07)
     """
     narrow = isinstance(value, np.floating) and value.itemsize < 8
-    tidy = float(f"{float(value):.{6 if narrow else 12}g}")
-    return tidy if narrow or abs(tidy - value) <= 16 * math.ulp(tidy) else float(value)
+    number = float(value)
+    tidy = float(f"{number:.{6 if narrow else 8}g}")
+    dust = abs(tidy - number) <= 1e-11 * abs(number) and not number.is_integer()
+    return tidy if narrow or dust else number
 
 
 def exact(value: Any) -> Fraction:

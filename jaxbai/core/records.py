@@ -5,6 +5,8 @@ from typing import TypeVar, dataclass_transform
 
 import jax
 
+from jaxbai.core.checks import checked_fields
+
 T = TypeVar("T")
 
 
@@ -22,4 +24,4 @@ def record(cls: type[T]) -> type[T]:
     >>> jax.tree.leaves(Ucb())
     [2.0]
     """
-    return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
+    return jax.tree_util.register_dataclass(checked_fields(dataclasses.dataclass(frozen=True)(cls)))

@@ -60,10 +60,10 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
     >>> top(jax.random.key(0), scores, 2, everyone, jnp.arange(3)).tolist()
     [True, False, True]
     """
-    order, lot = settle((jnp.where(among, _ordered(scores), 0), _lot(key, labels)))
+    order = settle(jnp.where(among, _ordered(scores), 0))
     if isinstance(number, int) and number == 1:
-        lot = jnp.where(order == order.max(), lot, 0)
-        return among & (lot == lot.max())
+        return draw_one(key, among & (order == order.max()), labels)
+    lot = settle(_lot(key, labels))
     if scores.size <= _FEW:
         ahead = (order[:, None] > order) | ((order[:, None] == order) & (lot[:, None] > lot))
         return among & (jnp.sum(ahead, axis=0, dtype=jnp.int32) < number)
@@ -77,6 +77,12 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
     # Ties at the cut are rare, so this second search seldom takes a step.
     luck, _ = _bisect(lambda luck: count(chosen(luck)) - number, jnp.uint32, tied)
     return settle(chosen(jnp.where(tied, luck, 0)))
+
+
+def draw_one(key: Array, among: Array, labels: Array) -> Array:
+    """Mask of one uniformly random entry of a mask, or of none if it is empty."""
+    lot = settle(jnp.where(among, _lot(key, labels), 0))
+    return among & (lot == lot.max())
 
 
 def _lot(key: Array, labels: Array) -> Array:
@@ -137,11 +143,16 @@ def map_where(function: Callable[..., Array], mask: Array, block: int, *arrays: 
     return lax.fori_loop(jnp.int32(0), blocks, step, jnp.zeros(mask.size, arrays[0].dtype))
 
 
+def sort_with_numpy(rows: Any) -> np.ndarray:
+    """The package's only call from a compiled program back into Python."""
+    return np.sort(rows)
+
+
 def sort_rows(rows: Array) -> Array:
     """Sort along the last axis. On a CPU this calls NumPy, whose vector sort is ten times XLA's."""
 
     def on_host(rows: Array) -> Array:
         like = jax.ShapeDtypeStruct(rows.shape, rows.dtype)
-        return jax.pure_callback(np.sort, like, rows, vmap_method="expand_dims")
+        return jax.pure_callback(sort_with_numpy, like, rows, vmap_method="expand_dims")
 
     return lax.platform_dependent(rows, cpu=on_host, default=jnp.sort)

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from jaxbai.bai.arms import Instance, instance
-from jaxbai.core.checks import InputError, check_choice
+from jaxbai.core.checks import InputError, check_choice, checked_fields
 from jaxbai.data.tables import Table, read_table
 
 _DESCRIPTIONS = {"", "regno", "compound", "chemotype", "smiles", ">90", ">80", ">70"}
 _NEARLY_ALL = 99.95  # stands for 100, whose logarithm is not finite: half the table's last digit
 
 
+@checked_fields
 @dataclasses.dataclass(frozen=True)
 class Pkis2:
     """One kinase's inhibitors in the PKIS2 table, with mean ln(1 - inhibition/100).

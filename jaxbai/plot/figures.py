@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
+from jaxbai.core.checks import InputError
 from jaxbai.core.files import replacing
 from jaxbai.plot import layout
 
@@ -19,21 +20,21 @@ _BINS = 60
 @layout.styled()
 def ranks(results: xr.Dataset, x: str | None = None) -> Figure:
     """Mean rank over K with 95% intervals, between the guarantee and the impossibility bound."""
-    results = results.assign(shown=results["rank"] / results["num_arms"])
+    results = _per_arm(results, "rank")
     return _means(results, x, "Mean normalised rank", bounds=True)
 
 
 @layout.styled()
 def samples(results: xr.Dataset, x: str | None = None) -> Figure:
     """Mean samples for each arm of the instance, with 95% intervals."""
-    results = results.assign(shown=results["samples"] / results["num_arms"])
+    results = _per_arm(results, "samples")
     return _means(results, x, "Mean samples per arm", bounds=False)
 
 
 @layout.styled()
 def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
     """The distribution of the rank: a sideways histogram at each value of the horizontal axis."""
-    results = results.assign(shown=results["rank"] / results["num_arms"])
+    results = _per_arm(results, "rank")
     results, x, others = layout.arrange(results, x)
     figure, panels = layout.panels(results, x, ["learner", *others], "Normalised rank")
     for ax, panel in panels:
@@ -49,10 +50,20 @@ def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
                 widths, middle = 0.85 * share[filled] / share.max(), (low + high) / 2 / size
                 ax.barh(middle, widths, (high - low) / size, place - widths / 2, color="#7FB8DC")
         mean, error = _interval(panel["shown"])
+        if np.isnan(mean).all():
+            ax.text(0.5, 0.5, "not played", color="0.5", ha="center", transform=ax.transAxes)
         ax.errorbar(at, mean, error, fmt="o", color="#B33A00", label="Mean, 95% interval")
         ax.plot([], [], "s", color="#7FB8DC", markersize=7, label="Histogram of trials")
         _bounds(ax, at, panel, x)
     return _finish(figure)
+
+
+def _per_arm(results: xr.Dataset, name: str) -> xr.Dataset:
+    if not isinstance(results, xr.Dataset) or name not in results:
+        raise InputError(
+            "Plot the Dataset that jaxbai.run or jaxbai.load returns, or a .sel of it."
+        )
+    return results.assign(shown=results[name] / results["num_arms"])
 
 
 def _means(results: xr.Dataset, x: str | None, y_label: str, bounds: bool) -> Figure:
@@ -60,10 +71,10 @@ def _means(results: xr.Dataset, x: str | None, y_label: str, bounds: bool) -> Fi
     figure, panels = layout.panels(results, x, ["learner"] if others else [], y_label)
     for ax, panel in panels:
         at = layout.places(ax, panel[x])
-        for label, colour, line in layout.lines(panel, others or ["learner"]):
+        for label, colour, marker, line in layout.lines(panel, others or ["learner"]):
             mean, error = _interval(line["shown"])
             known = ~np.isnan(mean)
-            ax.plot(at[known], mean[known], "o-", color=colour, linewidth=1.2, label=label)
+            ax.plot(at[known], mean[known], color=colour, lw=1.2, label=label, **marker)
             if known.sum() == 1:
                 ax.errorbar(at, mean, error, fmt="none", color=colour, capsize=3)
             low, high = (mean - error)[known], (mean + error)[known]
@@ -97,7 +108,11 @@ def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
 
 def _finish(figure: Figure) -> Figure:
     for ax in figure.axes:
-        ax.set_ylim(bottom=0)
+        ax.update_datalim(
+            [(0, 0)], updatex=False
+        )  # show zero, with a margin for marks that lie on it
+        ax.use_sticky_edges = False
+        ax.autoscale_view()
     layout.legend(figure)
     return figure
 
@@ -114,7 +129,9 @@ def save(figure: Figure, stem: Path | str) -> Path:
 
 def save_all(results: xr.Dataset, folder: Path | str, x: str | None = None) -> list[Path]:
     """Save the ranks, the samples, and histograms at the last value of any other parameter."""
-    _, _, others = layout.arrange(results, x)
+    played = _per_arm(results, "rank")["rank"].notnull()
+    # An axis whose last value some player lacks stays, and gets a row of panels for each value.
+    others = [a for a in layout.arrange(results, x)[2] if (played.any(a) == played[{a: -1}]).all()]
     titled = ", ".join(f"{axis} = {results[axis].values[-1]}" for axis in others)
     figures = {
         "ranks": ranks(results, x),

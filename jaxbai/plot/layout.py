@@ -38,6 +38,7 @@ class Line(NamedTuple):
 
     label: str
     colour: Any
+    marker: dict[str, Any]
     results: xr.Dataset
 
 
@@ -100,16 +101,17 @@ def lines(results: xr.Dataset, over: Sequence[str]) -> list[Line]:
     _check_room("lines", count, MAX_LINES)
     ordered = count > len(_DISTINCT) or (len(over) == 1 and _is_numeric(results[over[0]]))
     colours = plt.colormaps["viridis"](np.linspace(0.88, 0, count)) if ordered else _DISTINCT
-    return [
-        Line(label, colour, part)
-        for (label, part), colour in zip(_slices(results, over), colours, strict=False)
-    ]
+    # Hollow shapes keep a line visible where another lies exactly on it.
+    hollow = ({"marker": shape, "markersize": 5.5, "fillstyle": "none"} for shape in "os^vDX")
+    markers: Iterator[dict[str, Any]] = itertools.repeat({"marker": "o"}) if ordered else hollow
+    found = zip(_slices(results, over), colours, markers, strict=False)
+    return [Line(label, colour, marker, part) for (label, part), colour, marker in found]
 
 
 def places(ax: Axes, axis: xr.DataArray, evenly: bool = False) -> np.ndarray:
     """Horizontal positions for an axis's values, on a log scale if they span decades."""
     values = axis.values
-    if evenly or not _is_numeric(axis):
+    if evenly or not _is_numeric(axis) or axis.isnull().any():
         step = math.ceil(len(values) / 11)
         ax.set_xticks(range(0, len(values), step), [_text(value) for value in values[::step]])
         return np.arange(len(values))
@@ -159,4 +161,6 @@ def _is_numeric(axis: xr.DataArray) -> bool:
 
 
 def _text(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    return "automatic" if math.isnan(value) else f"{value:g}"

@@ -45,7 +45,7 @@ EXPERIMENTS = {
 
 def reproduce(
     names: Sequence[str], out: Path, pkis2: Path | None = None, trials: int = 250
-) -> pd.DataFrame:
+) -> dict[str, pd.DataFrame]:
     """Draw the named figures, or all that the data allows, and return the claims on them."""
     tidied = [re.sub(r"(?i)^(fig(ure)?)?[-_ ]?(?=\d+$)", "figure-", name) for name in names]
     chosen = {name: EXPERIMENTS[check_choice("experiment", name, EXPERIMENTS)] for name in tidied}
@@ -65,15 +65,14 @@ def reproduce(
     sweeps = {n: Sweep(arms[n], *players, budgets, trials=trials, out=out / n) for n in needed}
     results = {name: sweep.play().dataset() for name, sweep in sweeps.items()}
 
-    rows = []
+    tables = {}
     for name, experiment in chosen.items():
         part = results[experiment.sweep].sel(experiment.part)
-        rows += [{"figure": name, **claim._asdict()} for claim in experiment.claims(part)]
         _draw(part, experiment, out / name)
-    table = pd.DataFrame(rows)
-    with replacing(out / "claims.csv") as scratch:
-        table.to_csv(scratch, index=False)
-    return table
+        tables[name] = pd.DataFrame(experiment.claims(part))
+        with replacing(out / f"{name}-claims.csv") as scratch:
+            tables[name].to_csv(scratch, index=False)
+    return tables
 
 
 def _draw(results: xr.Dataset, experiment: Experiment, stem: Path) -> None:
@@ -89,5 +88,6 @@ def _draw(results: xr.Dataset, experiment: Experiment, stem: Path) -> None:
         figure = plot.ranks(results)
     arms = "PKIS2, ACVRL1" if experiment.sweep == "pkis2" else "Gaussian arms, Δ = 1, σ = 0.1"
     size = "" if results["num_arms"].ndim else f", K = {int(results['num_arms'])}"
-    figure.suptitle(f"{arms}{size}; {results.sizes['trial']} trials a point", size=9, color="0.3")
+    caption = f"{arms}{size}; {results.sizes['trial']} trials a point"
+    figure.suptitle(caption, x=0.01, horizontalalignment="left", size=9, color="0.3")
     plot.save(figure, stem)

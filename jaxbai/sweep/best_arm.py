@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxbai.bai import setup, theory
+from jaxbai.bai import habits, setup, theory
 from jaxbai.bai.arms import Instance
 from jaxbai.bai.referee import STATUSES, play
 from jaxbai.core.checks import InputError, check_count
@@ -38,6 +38,7 @@ class Ready(NamedTuple):
 
 def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]:
     """Check every cell and prepare its game."""
+    habits.forget()
     instances: dict[int, Instance] = {}
     for cell in cells:
         if id(cell.arms) not in instances:

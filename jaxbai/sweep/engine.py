@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import hashlib
 import os
+import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from typing import Any, NamedTuple, TypeVar
@@ -16,6 +18,7 @@ from jax import Array, lax
 from jaxbai.core.checks import InputError
 from jaxbai.core.compiling import jit
 from jaxbai.core.draws import derive
+from jaxbai.core.selection import sort_with_numpy
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -53,7 +56,7 @@ class Program:
     """Plays a chunk of trials of any game of one shape."""
 
     shape: _Shape
-    digest: str = ""  # of its text and constants, if it holds a user's code
+    digest: str = ""  # its fingerprint, if it holds a user's code
 
     @property
     def chunk(self) -> int:
@@ -61,20 +64,31 @@ class Program:
         return self.shape.batch * self.shape.batches
 
     @functools.cached_property
-    def lowered(self) -> jax.stages.Lowered:
-        """The traced program."""
+    def _traced(self) -> jax.stages.Traced:
         shape = self.shape
         leaves = [
             jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in shape.types
         ]
         with jax.enable_x64(shape.double):
-            return jit(functools.partial(_play_chunk, shape)).lower(
+            return jit(functools.partial(_play_chunk, shape)).trace(
                 shape.structure.unflatten(leaves), np.zeros(4, np.uint32)
             )
 
+    @functools.cached_property
+    def _lowered(self) -> jax.stages.Lowered:
+        with jax.enable_x64(self.shape.double):
+            return self._traced.lower()
+
+    def fingerprint(self) -> str:
+        """A hash of its text and constants; unique if it calls Python, which is not in them."""
+        text = str(self._traced.jaxpr)
+        if len(re.findall(r"\b(pure|io)_callback\[", text)) > text.count(sort_with_numpy.__name__):
+            return uuid.uuid4().hex
+        return hashlib.sha256(self._lowered.as_text().encode()).hexdigest()
+
     def compile(self) -> None:
         """Compile it, unless that was done before."""
-        self._compiled = self.lowered.compile()
+        self._compiled = self._lowered.compile()
 
     def run(self, task: Task, start: int, stop: int) -> dict[str, np.ndarray]:
         """The columns of trials `start` to `stop`, which may be up to `chunk` apart."""
@@ -113,7 +127,7 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
     def program_for(shape: _Shape, own_code: bool) -> Program:
         program = Program(shape)
         if own_code:  # trace it anew, since it may read a global that has changed
-            program.digest = hashlib.sha256(program.lowered.as_text().encode()).hexdigest()
+            program.digest = program.fingerprint()
         return _earliest(program)
 
     return [program_for(_shape(task, trials), task.own_code) for task in tasks]

@@ -75,9 +75,9 @@ def expand(
             for values in itertools.product(*lists.values()):
                 chosen = dict(zip(lists, values, strict=True))
                 variant = dataclasses.replace(part, **chosen) if chosen else part
-                # A fixed value takes its place on an axis that another player sweeps.
-                own = {name: getattr(variant, name, None) for name in swept[role]}
-                at = {axis(role, name): value for name, value in own.items() if _is_scalar(value)}
+                # A fixed or automatic value has its own place on another player's axis.
+                own = {f.name for f in fields_of(variant) if _kind(f)}
+                at = {axis(role, n): getattr(variant, n) for n in swept[role] if n in own}
                 found.append((variant, at if role == "arms" else {role: label, **at}))
         return found
 
@@ -138,7 +138,9 @@ def _long_label(part: _Part) -> str:
 def _kind(field: dataclasses.Field[Any]) -> str:
     """The type of a field that holds one value, so that a list in it is an axis; else ''."""
     written = field.type.__name__ if inspect.isclass(field.type) else str(field.type)
-    if match := re.fullmatch(r"(float|int|bool|str)( \| None)?", written):
+    if match := re.fullmatch(
+        r"(?:(?:typing\.)?Optional\[)?(float|int|bool|str)(]| \| None)?", written
+    ):
         return match[1]
     return type(field.default).__name__ if _is_scalar(field.default) else ""
 

@@ -84,16 +84,21 @@ class Results:
                 found[index < 0] = "" if text else np.nan
             return found
 
-        coords: dict[str, Any] = {**axes, "trial": np.arange(manifest["trials"])}
+        coords: dict[str, Any] = {axis: _array(values) for axis, values in axes.items()}
+        coords["trial"] = np.arange(manifest["trials"])
         for name in manifest["cells"][0]["facts"].keys() - axes.keys():
             facts = [cell["facts"][name] for cell in manifest["cells"]]
-            values = spread(np.array([np.nan if fact is None else fact for fact in facts]))
+            values = spread(_array(facts))
             coords[name] = _without_constant_axes(xr.Variable(list(axes), values))
         names = np.array(manifest["statuses"], object)
         columns = {**self.columns, "status": names[self.columns["status"]]}
         data = {name: ([*axes, "trial"], spread(column)) for name, column in columns.items()}
         attrs = {"game": manifest["game"], **manifest["made_with"]}
         return xr.Dataset(data, dict(sorted(coords.items())), attrs)
+
+
+def _array(values: list[Any]) -> np.ndarray:
+    return np.array([np.nan if value is None else value for value in values])
 
 
 def _without_constant_axes(variable: xr.Variable) -> xr.Variable:

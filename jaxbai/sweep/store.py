@@ -53,6 +53,8 @@ def check_folder(folder: Path, manifest: dict[str, Any]) -> None:
     if not (folder / "manifest.json").exists():
         return
     stored = read_manifest(folder)
+    if not any(folder.glob("chunks/*.parquet")):
+        return  # it failed before its first trial, so there is nothing to lose
     if [(c["id"], c["at"]) for c in stored["cells"]] != [
         (c["id"], c["at"]) for c in manifest["cells"]
     ]:

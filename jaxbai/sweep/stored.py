@@ -9,7 +9,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import xarray as xr
 
-from jaxbai.core.checks import check_choice
+from jaxbai.core.checks import InputError, check_choice
 from jaxbai.core.files import replacing
 from jaxbai.sweep import store
 from jaxbai.sweep.results import Results
@@ -24,6 +24,8 @@ def load(folder: Path | str) -> xr.Dataset:
 
 def export(folder: Path | str, file: Path | str) -> None:
     """Write a stored sweep to .csv or .parquet, one row per trial, or to netCDF (.nc)."""
+    if isinstance(folder, xr.Dataset):
+        raise InputError("export reads a folder: pass `out` to run, or use results.to_dataframe().")
     path = Path(file)
     kind = check_choice("file type", path.suffix.lower(), (".csv", ".parquet", ".nc"))
     results = store.read(folder)

@@ -1,8 +1,5 @@
 """Fast sampling: draw only what the estimator reads."""
 
-import dataclasses
-import functools
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -40,19 +37,18 @@ class Fast:
         )
 
 
-@dataclasses.dataclass
 class FastDraw:
     """One stage's estimates, with no samples behind them."""
 
-    fast: Fast
-    request: Request
+    def __init__(self, fast: Fast, request: Request) -> None:
+        self.fast, self.request = fast, request
+        self.estimates = self._clean()
 
     @property
     def samples(self) -> Array:
         raise InputError('Fast sampling draws no samples to read. Use sampling = "plain".')
 
-    @functools.cached_property
-    def estimates(self) -> Array:
+    def _clean(self) -> Array:
         key, means, sigma, labels, pulled, pulls, _ = self.request
         if self.fast.law is None:
             found = self._one_by_one(pulled, jnp.zeros_like(pulls), jnp.zeros_like(means))

@@ -1,7 +1,5 @@
 """Plain sampling: draw every sample and sort."""
 
-import dataclasses
-import functools
 from typing import NamedTuple
 
 import jax
@@ -43,6 +41,7 @@ class Plain:
     capacity: int = jax.tree.static()  # the most pulls of one arm
     window: int = jax.tree.static()  # the most samples that a trimmed mean keeps
     whole: bool = jax.tree.static()  # whether the adversary reads them, so that all are held
+    previewed: bool = jax.tree.static()  # whether it reads the clean estimates
 
     name = "plain"
 
@@ -87,24 +86,18 @@ class Plain:
         return max(1, min(BLOCK // self.capacity, max(8, width // 8)))
 
 
-@dataclasses.dataclass
 class PlainDraw:
-    """One stage's samples. They are held whole only if the adversary reads them."""
+    """One stage's samples. `samples` and `estimates` exist only if the adversary reads them."""
 
-    plain: Plain
-    request: Request
-    words: Array | None = None
-
-    @functools.cached_property
-    def samples(self) -> Array:
-        key, means, sigma, labels, pulled, pulls, _ = self.request
-        self.words = jax.vmap(self.plain.sorted_words, (None, 0, 0))(key, labels, pulls)
-        drawn = pulled[:, None] & (jnp.arange(self.plain.capacity) < pulls[:, None])
-        return jnp.where(drawn, means[:, None] + sigma * to_normal(self.words), jnp.inf)
-
-    @functools.cached_property
-    def estimates(self) -> Array:
-        return self._estimate()
+    def __init__(self, plain: Plain, request: Request) -> None:
+        self.plain, self.request = plain, request
+        key, means, sigma, labels, pulled, pulls, _ = request
+        if plain.whole:
+            self.words = jax.vmap(plain.sorted_words, (None, 0, 0))(key, labels, pulls)
+            drawn = pulled[:, None] & (jnp.arange(plain.capacity) < pulls[:, None])
+            self.samples = jnp.where(drawn, means[:, None] + sigma * to_normal(self.words), jnp.inf)
+        if plain.previewed:
+            self.estimates = self._estimate()
 
     def corrupted(self, move: Move, edit: Edit) -> Array:
         """The estimates after the edit."""
@@ -112,7 +105,7 @@ class PlainDraw:
 
     def _estimate(self, *edit: Array) -> Array:
         _, means, sigma, _, pulled, pulls, trimmed = self.request
-        if self.words is None:
+        if not self.plain.whole:
             found = self.plain.estimate_where(self.request, pulled, *edit)
         else:
             sigmas = jnp.broadcast_to(sigma, means.shape)
