@@ -38,7 +38,8 @@ class Ready(NamedTuple):
 
 def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]:
     """Check every cell and prepare its game."""
-    habits.forget()
+    if not all(is_built_in(cell.adversary) for cell in cells):
+        habits.forget()
     instances: dict[int, Instance] = {}
     for cell in cells:
         if id(cell.arms) not in instances:
