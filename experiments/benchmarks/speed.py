@@ -42,7 +42,9 @@ def compare(title, arms, instances, ours, theirs, budgets=BUDGETS, repeats=3):
         sweep()
         name = f"jaxbai, {sampling}"
         rates[name], results = best_rate(sweep, trials * len(cells), 3)
-        means[name] = results[["rank", "samples"]].sel(learner=LEARNERS[1]).mean().to_dataarray().values
+        means[name] = (
+            results[["rank", "samples"]].sel(learner=LEARNERS[1]).mean().to_dataarray().values
+        )
     for name, trials in theirs.items():
         play, rng = getattr(baselines, f"with_{name.lower()}"), np.random.default_rng(0)
         play(cells[0], 1, rng)

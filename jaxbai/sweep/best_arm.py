@@ -47,22 +47,23 @@ def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]
                 raise InputError(f"{cell.arms!r} is no set of arms. Use Ladder, Means or Pkis2.")
             instances[id(cell.arms)] = cell.arms.build()
     sizes = [instances[id(cell.arms)].means.size for cell in cells]
-    widths = _shared_widths(collections.Counter(sizes), trials)
+    learners = len({type(cell.learner) for cell in cells})
+    widths = _shared_widths(collections.Counter(sizes), trials, learners)
     return [
         _ready(cell, instances[id(cell.arms)], widths[size], sampling)
         for cell, size in zip(cells, sizes, strict=True)
     ]
 
 
-def _shared_widths(cells_by_size: dict[int, int], trials: int) -> dict[int, int]:
+def _shared_widths(cells_by_size: dict[int, int], trials: int, learners: int) -> dict[int, int]:
     """Pad numbers of arms up to a larger one of the grid, where that saves a compilation.
 
-    A compilation costs about what 2e8 padded arms do. Past doubling, only trifles are padded.
+    Compiling a learner costs what 2e8 padded arms do. Past doubling, only trifles are padded.
     """
     widths, width = {}, 0
     for size in sorted(cells_by_size, reverse=True):
         waste = (width - size) * cells_by_size[size] * trials
-        if not width or waste > (2e8 if 2 * size > width else 1e6):
+        if not width or waste > (2e8 * learners if 2 * size > width else 1e6):
             width = size
         widths[size] = width
     return widths

@@ -116,6 +116,7 @@ class Sweep:
         ) as bar:
             programs = dict.fromkeys(self.programs[cell] for cell in unfinished)
             list(engine.in_parallel(engine.Program.compile, programs))
+            bar.unpause()  # leave compiling out of the time left
             bar.set_description("playing")
             chunks = self._chunks(results, unfinished)
             for cell, start, chunk in engine.in_parallel(self._play_chunk, chunks):
