@@ -37,13 +37,14 @@ def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
     results = _per_arm(results, "rank")
     results, x, others = layout.arrange(results, x)
     figure, panels = layout.panels(results, x, ["learner", *others], "Normalised rank")
+    highest = float(results["shown"].max())
     for ax, panel in panels:
         at = layout.places(ax, panel[x], evenly=True)
         for place in at:
             cell = panel.isel({x: place})
             if not np.isnan(rank := cell["rank"].values).any():
                 size = int(cell["num_arms"])
-                step = math.ceil(size * float(results["shown"].max()) / _BINS)  # whole ranks
+                step = math.ceil(size * highest / _BINS)  # whole ranks
                 share = np.bincount((rank.astype(int) - 1) // step) / rank.size
                 filled = np.flatnonzero(share)
                 low, high = filled * step + 0.5, np.minimum((filled + 1) * step, size) + 0.5
@@ -108,9 +109,8 @@ def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
 
 def _finish(figure: Figure) -> Figure:
     for ax in figure.axes:
-        ax.update_datalim(
-            [(0, 0)], updatex=False
-        )  # show zero, with a margin for marks that lie on it
+        # Show zero, with a margin for marks that lie on it.
+        ax.update_datalim([(0, 0)], updatex=False)
         ax.use_sticky_edges = False
         ax.autoscale_view()
     layout.legend(figure)

@@ -101,6 +101,10 @@ class PlainDraw:
 
     def corrupted(self, move: Move, edit: Edit) -> Array:
         """The estimates after the edit."""
+        if self.plain.previewed and not self.plain.whole:  # only edited arms need drawing again
+            touched = edit.count != 0
+            found = self.plain.estimate_where(self.request, touched, edit.count, edit.value)
+            return jnp.where(touched, found, self.estimates)
         return self._estimate(edit.count, edit.value)
 
     def _estimate(self, *edit: Array) -> Array:
