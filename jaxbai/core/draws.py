@@ -60,3 +60,18 @@ def to_normal(words: Array) -> Array:
     """Map words, in order, onto the standard normal. As in `jax.random.normal`, |z| < 5.5."""
     centred = ((words >> 8).astype(jnp.int32) * 2 + (1 - 2**24)).astype(jnp.float32) * 2.0**-24
     return np.float32(np.sqrt(2)) * lax.erf_inv(centred)
+
+
+def to_fraction(words: Array) -> Array:
+    """Like `to_uniform`, but in the default float: with 64-bit types on, it uses all 32 bits."""
+    if jax.dtypes.canonicalize_dtype(float) == jnp.float32:
+        return to_uniform(words)
+    return (words.astype(float) + 0.5) * 2.0**-32
+
+
+def uniform(key: Array, first: ArrayLike = 0, second: ArrayLike = 0) -> Array:
+    """A number inside (0, 1) for each pair of counters, with the default float's full precision."""
+    high, low = threefry(key, first, second)
+    if jax.dtypes.canonicalize_dtype(float) == jnp.float32:
+        return to_uniform(high)
+    return (high.astype(float) * 2.0**20 + (low >> 12).astype(float) + 0.5) * 2.0**-52
