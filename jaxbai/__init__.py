@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from jaxbai.core.checks import InputError
     from jaxbai.core.records import record
     from jaxbai.data.pkis2 import Pkis2
-    from jaxbai.sweep.catalog import register
+    from jaxbai.sweep.games import register
     from jaxbai.sweep.runner import run
     from jaxbai.sweep.spec import run_spec
     from jaxbai.sweep.stored import export, load
@@ -35,7 +35,7 @@ _HOMES = {
     "export": "sweep.stored",
     "load": "sweep.stored",
     "record": "core.records",
-    "register": "sweep.catalog",
+    "register": "sweep.games",
     "run": "sweep.runner",
     "run_spec": "sweep.spec",
 }

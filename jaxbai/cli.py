@@ -107,11 +107,13 @@ def reproduce(
 @app.command("list")
 def list_parts(plugins: Plugins = None) -> None:
     """List the arms, learners and adversaries, with their parameters and defaults."""
-    from jaxbai.sweep.catalog import CATALOG, fields_of, is_required
+    from jaxbai.sweep.catalog import fields_of, is_required
+    from jaxbai.sweep.games import GAMES, catalog_of
 
     _load(plugins)
-    for role, parts in CATALOG.items():
-        print(f"[{role}]" if role == "arms" else f"[[{role}]]")
+    tables = ((game, *table) for game in GAMES.values() for table in catalog_of(game).items())
+    for game, role, parts in tables:
+        print(f'game = "{game.NAME}"\n\n[arms]' if role == "arms" else f"[[{role}]]")
         for name, part in parts.items():
             print(f"  {name:<20}", (inspect.getdoc(part) or "").partition("\n")[0])
             for field in fields_of(part):

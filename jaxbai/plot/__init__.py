@@ -1,5 +1,6 @@
 """From results to figures. Each function takes a sweep's Dataset and returns a Figure."""
 
-from jaxbai.plot.figures import histograms, ranks, samples, save, save_all
+from jaxbai.plot.best_arm import histograms, ranks, samples
+from jaxbai.plot.files import save, save_all
 
 __all__ = ["histograms", "ranks", "samples", "save", "save_all"]

@@ -54,7 +54,7 @@ def arrange(results: xr.Dataset, x: str | None) -> tuple[xr.Dataset, str, list[s
     for axis in ("learner", "adversary", "trial"):
         if axis not in results.dims:
             results = results.expand_dims(axis)
-    swept = [str(d) for d in results["rank"].dims if d not in ("learner", "adversary", "trial")]
+    swept = [str(d) for d in results["shown"].dims if d not in ("learner", "adversary", "trial")]
     several = [axis for axis in swept if results.sizes[axis] > 1]
     if x is None:
         x = "epsilon" if "epsilon" in several or not several else several[-1]
@@ -121,8 +121,12 @@ def places(ax: Axes, axis: xr.DataArray, evenly: bool = False) -> np.ndarray:
     return values
 
 
-def legend(figure: Figure) -> None:
-    """One legend for all panels, with the bounds last."""
+def finish(figure: Figure) -> Figure:
+    """Show zero, and add one legend for all panels, with the bounds last."""
+    for ax in figure.axes:
+        ax.update_datalim([(0, 0)], updatex=False)
+        ax.use_sticky_edges = False  # leave a margin for marks that lie on zero
+        ax.autoscale_view()
     entries = {
         label: handle
         for ax in figure.axes
@@ -135,6 +139,7 @@ def legend(figure: Figure) -> None:
         figure.legend(
             [entries[k] for k in labels], labels, loc="outside right center", ncols=columns
         )
+    return figure
 
 
 def _slices(results: xr.Dataset, over: Sequence[str]) -> Iterator[tuple[str, xr.Dataset]]:

@@ -1,23 +1,12 @@
 """What Sridhar and Devadas say of each figure, beside what is measured."""
 
-from typing import NamedTuple
-
 import numpy as np
 import xarray as xr
 
 from jaxbai.bai import theory
+from jaxbai.reproduce.report import Claim
 
 SINGLE, ROBUST = "single-stage", "robust-elimination"
-
-
-class Claim(NamedTuple):
-    """One statement of the paper."""
-
-    claim: str
-    paper: str
-    measured: str
-    agrees: bool
-    note: str = ""
 
 
 def _normalised(results: xr.Dataset, learner: str) -> xr.DataArray:

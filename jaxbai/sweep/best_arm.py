@@ -1,39 +1,43 @@
-"""The best-arm game as the sweep machinery sees it."""
+"""The best-arm game as the sweep machinery sees it; adapter.py explains the names."""
 
 import collections
 import functools
 import hashlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxbai import bai
 from jaxbai.bai import habits, setup, theory
 from jaxbai.bai.arms import Instance
-from jaxbai.bai.referee import STATUSES, play
+from jaxbai.bai.referee import play
 from jaxbai.core.checks import InputError, check_count
-from jaxbai.sweep.catalog import is_built_in
+from jaxbai.data.pkis2 import Pkis2
+from jaxbai.sweep.adapter import REQUIRED, Ready
+from jaxbai.sweep.catalog import by_name, is_built_in
 from jaxbai.sweep.engine import Task
 from jaxbai.sweep.grid import Cell
 
 NAME = "best-arm"
-BEHAVIOUR = 1  # raise it when a seed gives other numbers, so that old and new trials never mix
+BEHAVIOUR = 1
+CATALOG = {
+    "arms": by_name(bai.Ladder, bai.Means, Pkis2),
+    "learner": by_name(bai.Naive, bai.SingleStage, bai.RobustElimination),
+    "adversary": by_name(
+        bai.NoAdversary, bai.Aggressive, bai.Optimistic, bai.PromoteWorst, bai.Foresight
+    ),
+}
+SETTINGS = {"epsilon": REQUIRED}
+OPTIONS = {"sampling": "auto"}
+EXAMPLES = {"epsilon": "0.05", "arms": "ladder", "learner": "robust-elimination"}
+CURVES = ()
 COLUMNS = {"rank": "int32", "samples": "int64", "stages": "int32", "corrupted": "int64"}
 FACTS = ("pulls_per_arm", "guarantee", "impossibility", "sampling", "precision")
+STATUSES = bai.STATUSES
 INVALID = (
     "A move broke the rules: the adversary asked for NaN, `select` asked for pulls that are not "
     "whole numbers from 0 to the design's `pulls`, or more arms were kept than its `survivors`."
 )
-
-__all__ = ["BEHAVIOUR", "COLUMNS", "FACTS", "INVALID", "NAME", "STATUSES", "Ready", "make_ready"]
-
-
-class Ready(NamedTuple):
-    """A checked cell."""
-
-    task: Task
-    facts: dict[str, Any]  # what results show beside the trials
-    arms: str  # a hash of the arms, whichever file they came from
 
 
 def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]:

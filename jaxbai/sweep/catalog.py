@@ -5,13 +5,11 @@ import functools
 import inspect
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
-from jaxbai import bai
 from jaxbai.core.checks import InputError, check_choice
-from jaxbai.data.pkis2 import Pkis2
 
-T = TypeVar("T")
+Catalog = dict[str, dict[str, Any]]  # by role, which is arms, learner or adversary, then by name
 
 
 def name_of(part: Any) -> str:
@@ -24,33 +22,14 @@ def name_of(part: Any) -> str:
     return declared if isinstance(declared, str) else "-".join(words).lower()
 
 
-def _by_name(*parts: type) -> dict[str, Any]:
+def by_name(*parts: type) -> dict[str, Any]:
+    """The entries of one role in a catalog."""
     return {name_of(part): part for part in parts}
-
-
-CATALOG = {
-    "arms": _by_name(bai.Ladder, bai.Means, Pkis2),
-    "learner": _by_name(bai.Naive, bai.SingleStage, bai.RobustElimination),
-    "adversary": _by_name(
-        bai.NoAdversary, bai.Aggressive, bai.Optimistic, bai.PromoteWorst, bai.Foresight
-    ),
-}
 
 
 def is_built_in(part: Any) -> bool:
     """Whether a class, a function or an object's class is this package's own."""
     return getattr(part, "__module__", "").partition(".")[0] == "jaxbai"
-
-
-def register(part: T) -> T:
-    """Let specs name a class of arms, a learner or an adversary. Use it as a decorator."""
-    methods = {"build": "arms", "update": "learner"}
-    role = next((role for method, role in methods.items() if hasattr(part, method)), "adversary")
-    name = name_of(part)
-    if is_built_in(CATALOG[role].get(name)):
-        raise InputError(f"There is a built-in {role} called {name!r}. Choose another name.")
-    CATALOG[role][name] = part
-    return part
 
 
 def fields_of(part: Any) -> tuple[dataclasses.Field[Any], ...]:
@@ -63,9 +42,9 @@ def is_required(field: dataclasses.Field[Any]) -> bool:
     return field.default is field.default_factory is dataclasses.MISSING
 
 
-def make(role: str, name: Any, parameters: Mapping[str, Any]) -> Any:
+def make(catalog: Catalog, role: str, name: Any, parameters: Mapping[str, Any]) -> Any:
     """Build a named part, refusing unknown and missing parameters."""
-    part = CATALOG[role][check_choice(f"{role} name", name, CATALOG[role])]
+    part = catalog[role][check_choice(f"{role} name", name, catalog[role])]
     for given in parameters:
         check_choice(f"{name} field", given, (field.name for field in fields_of(part)))
     for field in fields_of(part):

@@ -14,7 +14,7 @@ import numpy as np
 
 from jaxbai.core.checks import InputError
 from jaxbai.core.exact import meant
-from jaxbai.sweep.catalog import fields_of, make, name_of
+from jaxbai.sweep.catalog import Catalog, fields_of, make, name_of
 
 MAX_CELLS = 100_000
 
@@ -43,6 +43,7 @@ class _Part(NamedTuple):
 
 
 def expand(
+    catalog: Catalog,
     arms: Any,
     learners: Any,
     adversaries: Any,
@@ -51,9 +52,11 @@ def expand(
 ) -> Grid:
     """Every combination. An axis whose name is `reserved` or shared gets its role as a prefix."""
     if _is_list(arms):
-        raise InputError("arms must be one set of arms, such as Ladder(100) or Means([0.9, 0.5]).")
+        raise InputError(
+            "arms must be one set of arms, such as Means([0.9, 0.5]) or Matrix(table)."
+        )
     given = {"arms": arms, "learner": learners, "adversary": adversaries}
-    roles = {role: _parts(role, parts) for role, parts in given.items()}
+    roles = {role: _parts(catalog, role, parts) for role, parts in given.items()}
     loose = {name: _values(name, value, "") for name, value in settings.items()}
     swept = {role: [n for part in parts for n in part.lists] for role, parts in roles.items()}
     uses = collections.Counter(name for names in swept.values() for name in set(names))
@@ -94,11 +97,11 @@ def expand(
     return Grid(axes, cells)
 
 
-def _parts(role: str, given: Any) -> list[_Part]:
+def _parts(catalog: Catalog, role: str, given: Any) -> list[_Part]:
     parts = []
     for part in given if isinstance(given, list | tuple) else [given]:
         if isinstance(part, str):
-            part = make(role, part, {})
+            part = make(catalog, role, part, {})
         if inspect.isclass(part):
             raise InputError(f"The {role} is a class. Call it: {part.__name__}().")
         lists, fixed = {}, {}

@@ -13,8 +13,9 @@ import xarray as xr
 from tqdm.auto import tqdm
 
 import jaxbai
-from jaxbai.core.checks import InputError, check_count
-from jaxbai.sweep import best_arm, engine, grid, store
+from jaxbai.core.checks import InputError, check_choice, check_count
+from jaxbai.sweep import engine, games, grid, store
+from jaxbai.sweep.adapter import REQUIRED, Adapter, Ready
 from jaxbai.sweep.catalog import fields_of, name_of
 from jaxbai.sweep.results import Results
 
@@ -24,14 +25,14 @@ MAX_ROWS = 200_000_000
 def run(
     arms: Any,
     learner: Any,
-    adversary: Any,
-    epsilon: Any,
+    adversary: Any = "none",
+    epsilon: Any = None,
     *,
     trials: int = 250,
     seed: Any = 0,
-    sampling: str = "auto",
     out: Path | str | None = None,
     progress: bool = True,
+    **settings: Any,
 ) -> xr.Dataset:
     """Play every learner against every adversary, and return each trial's result.
 
@@ -44,9 +45,7 @@ def run(
     >>> results["rank"].mean("trial").squeeze().values.tolist()
     [11.0, 26.0]
     """
-    sweep = Sweep(
-        arms, learner, adversary, epsilon, trials=trials, seed=seed, sampling=sampling, out=out
-    )
+    sweep = Sweep(arms, learner, adversary, epsilon, trials=trials, seed=seed, out=out, **settings)
     return sweep.play(progress).dataset()
 
 
@@ -57,25 +56,28 @@ class Sweep:
         self,
         arms: Any,
         learner: Any,
-        adversary: Any,
-        epsilon: Any,
+        adversary: Any = "none",
+        epsilon: Any = None,
         *,
         trials: int = 250,
         seed: Any = 0,
-        sampling: str = "auto",
         out: Path | str | None = None,
+        **given: Any,
     ) -> None:
-        game = best_arm
+        given |= {} if epsilon is None else {"epsilon": epsilon}
+        self.game = game = games.game_of(arms, given)
+        settings, options = _settings(game, given)
         trials = check_count("trials", trials, 1, MAX_ROWS)
-        reserved = (*game.COLUMNS, *game.FACTS, "status", "trial")
-        settings = {"epsilon": epsilon, "seed": seed}
-        axes, cells = grid.expand(arms, learner, adversary, settings, reserved)
+        reserved = (*game.COLUMNS, *game.CURVES, *game.FACTS, "status", "trial", "time")
+        axes, cells = grid.expand(
+            games.catalog_of(game), arms, learner, adversary, settings | {"seed": seed}, reserved
+        )
         if (rows := trials * math.prod(map(len, axes.values()))) > MAX_ROWS:
             raise InputError(
                 f"The sweep has {rows:,} trials in all; the limit is {MAX_ROWS:,}, because its "
                 "results are held in memory. Lower trials, or split the grid."
             )
-        ready = game.make_ready(cells, trials, sampling)
+        ready = game.make_ready(cells, trials, **options)
         self.tasks = [cell.task for cell in ready]
         self.programs = engine.programs_for(self.tasks, trials)
         self.out = None if out is None else Path(out)
@@ -86,7 +88,8 @@ class Sweep:
             "columns": {**game.COLUMNS, "status": "int8"},
             "statuses": game.STATUSES,
             "cells": [
-                {"at": cell.at, "facts": r.facts} | (_identify(cell, r, p) if self.out else {})
+                {"at": cell.at, "facts": r.facts}
+                | (_identify(game, cell, r, p) if self.out else {})
                 for cell, r, p in zip(cells, ready, self.programs, strict=True)
             ],
             "made_with": {
@@ -137,20 +140,31 @@ class Sweep:
         chunk = {name: found[name].astype(kind) for name, kind in self.manifest["columns"].items()}
         entry = self.manifest["cells"][cell]
         if (chunk["status"] == self.manifest["statuses"].index("invalid")).any():
-            raise InputError(f"At {entry['at']}: {best_arm.INVALID}")
+            raise InputError(f"At {entry['at']}: {self.game.INVALID}")
         if self.out:
             store.write_chunk(self.out, entry["id"], start, chunk)
         return cell, start, chunk
 
 
-def _identify(cell: grid.Cell, ready: best_arm.Ready, program: engine.Program) -> dict[str, Any]:
+def _settings(game: Adapter, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The game's settings and its options, with the defaults filled in."""
+    defaults = game.SETTINGS | game.OPTIONS
+    for name in given:
+        check_choice(f"{game.NAME} setting", name, defaults)
+    values = defaults | given
+    for name in (name for name, value in values.items() if value is REQUIRED):
+        raise InputError(f"The {game.NAME} game needs {name}. Add {name}={game.EXAMPLES[name]}.")
+    return {n: values[n] for n in game.SETTINGS}, {n: values[n] for n in game.OPTIONS}
+
+
+def _identify(
+    game: Adapter, cell: grid.Cell, ready: Ready, program: engine.Program
+) -> dict[str, Any]:
     """A cell's parameters, and a hash of everything that its trials depend on."""
     roles = {"arms": cell.arms, "learner": cell.learner, "adversary": cell.adversary}
     spec = {role: _describe(part) for role, part in roles.items()} | cell.settings
     players = [spec["learner"], spec["adversary"]]
-    digest = hashlib.sha256(
-        json.dumps([best_arm.BEHAVIOUR, ready.arms, ready.facts, players]).encode()
-    )
+    digest = hashlib.sha256(json.dumps([game.BEHAVIOUR, ready.arms, ready.facts, players]).encode())
     if ready.task.own_code:
         digest.update(program.digest.encode())
         for leaf in jax.tree.leaves(ready.task.game):

@@ -7,16 +7,11 @@ from typing import Any
 import xarray as xr
 
 from jaxbai.core.checks import InputError, check_choice
-from jaxbai.sweep import best_arm
-from jaxbai.sweep.catalog import CATALOG, fields_of, make
+from jaxbai.sweep.catalog import Catalog, fields_of, make
+from jaxbai.sweep.games import GAMES, catalog_of, game_of
 from jaxbai.sweep.runner import run
 
-_FIELDS = ("game", "trials", "seed", "epsilon", "sampling", "arms", "learner", "adversary")
-_REQUIRED = {
-    "epsilon": "a line such as `epsilon = 0.05` above the first table",
-    "arms": 'an [arms] table with, say, `name = "ladder"`',
-    "learner": 'a [[learner]] table with, say, `name = "robust-elimination"`',
-}
+_TABLES = {"arms": "an [arms] table", "learner": "a [[learner]] table"}
 MAX_BYTES = 2**26
 
 
@@ -37,29 +32,34 @@ def read_spec(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    check_choice("game", spec.pop("game", best_arm.NAME), [best_arm.NAME])
+    named = spec.pop("game", None)
+    game = game_of(None, spec) if named is None else GAMES[check_choice("game", named, GAMES)]
+    catalog = catalog_of(game)
+    loose = ("game", "trials", "seed", *game.SETTINGS, *game.OPTIONS)
     for field in spec:
-        check_choice("spec field", field, _FIELDS)
+        check_choice("spec field", field, (*loose, *catalog))
     spec.setdefault("adversary", {"name": "none"})
-    for role in ("arms", "learner", "adversary"):
+    for role in catalog:
         if role != "arms" and isinstance(spec.get(role), list):
-            spec[role] = [_part(role, table, path.parent) for table in spec[role]]
+            spec[role] = [_part(catalog, role, table, path.parent, loose) for table in spec[role]]
         elif role in spec:
-            spec[role] = _part(role, spec[role], path.parent)
-    for field, example in _REQUIRED.items():
+            spec[role] = _part(catalog, role, spec[role], path.parent, loose)
+    for field, example in game.EXAMPLES.items():
         if field not in spec:
-            raise InputError(f"{path} gives no {field}. Add {example}.")
+            table = f'{_TABLES.get(field)} with, say, `name = "{example}"`'
+            line = f"a line such as `{field} = {example}` above the first table"
+            raise InputError(f"{path} gives no {field}. Add {table if field in _TABLES else line}.")
     return spec
 
 
-def _part(role: str, table: Any, folder: Path) -> Any:
+def _part(catalog: Catalog, role: str, table: Any, folder: Path, loose: tuple[str, ...]) -> Any:
     if not isinstance(table, dict) or "name" not in table:
         heading = "one [arms] table" if role == "arms" else f"a [[{role}]] table"
         raise InputError(f"{role} must be {heading} with a `name` field; got {table!r:.200}.")
     parameters = {field: value for field, value in table.items() if field != "name"}
-    known = {field.name for field in fields_of(CATALOG[role].get(str(table["name"])))}
-    for field in sorted((parameters.keys() & _FIELDS) - known):
+    known = {field.name for field in fields_of(catalog[role].get(str(table["name"])))}
+    for field in sorted((parameters.keys() & loose) - known):
         raise InputError(f"{field} stands inside the {role} table. Move it above the first table.")
     if isinstance(parameters.get("path"), str):
         parameters["path"] = folder / Path(parameters["path"]).expanduser()
-    return make(role, table["name"], parameters)
+    return make(catalog, role, table["name"], parameters)

@@ -1,18 +1,15 @@
 """The usual figures of the best-arm game."""
 
 import math
-from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import special
 
 from jaxbai.core.checks import InputError
-from jaxbai.core.files import replacing
 from jaxbai.plot import layout
+from jaxbai.plot.means import interval, means
 
 _BINS = 60
 
@@ -21,14 +18,14 @@ _BINS = 60
 def ranks(results: xr.Dataset, x: str | None = None) -> Figure:
     """Mean rank over K with 95% intervals, between the guarantee and the impossibility bound."""
     results = _per_arm(results, "rank")
-    return _means(results, x, "Mean normalised rank", bounds=True)
+    return means(results, x, "Mean normalised rank", _bounds)
 
 
 @layout.styled()
 def samples(results: xr.Dataset, x: str | None = None) -> Figure:
     """Mean samples for each arm of the instance, with 95% intervals."""
     results = _per_arm(results, "samples")
-    return _means(results, x, "Mean samples per arm", bounds=False)
+    return means(results, x, "Mean samples per arm")
 
 
 @layout.styled()
@@ -50,13 +47,13 @@ def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
                 low, high = filled * step + 0.5, np.minimum((filled + 1) * step, size) + 0.5
                 widths, middle = 0.85 * share[filled] / share.max(), (low + high) / 2 / size
                 ax.barh(middle, widths, (high - low) / size, place - widths / 2, color="#7FB8DC")
-        mean, error = _interval(panel["shown"])
+        mean, error = interval(panel["shown"])
         if np.isnan(mean).all():
             ax.text(0.5, 0.5, "not played", color="0.5", ha="center", transform=ax.transAxes)
         ax.errorbar(at, mean, error, fmt="o", color="#B33A00", label="Mean, 95% interval")
         ax.plot([], [], "s", color="#7FB8DC", markersize=7, label="Histogram of trials")
         _bounds(ax, at, panel, x)
-    return _finish(figure)
+    return layout.finish(figure)
 
 
 def _per_arm(results: xr.Dataset, name: str) -> xr.Dataset:
@@ -65,32 +62,6 @@ def _per_arm(results: xr.Dataset, name: str) -> xr.Dataset:
             "Plot the Dataset that jaxbai.run or jaxbai.load returns, or a .sel of it."
         )
     return results.assign(shown=results[name] / results["num_arms"])
-
-
-def _means(results: xr.Dataset, x: str | None, y_label: str, bounds: bool) -> Figure:
-    results, x, others = layout.arrange(results, x)
-    figure, panels = layout.panels(results, x, ["learner"] if others else [], y_label)
-    for ax, panel in panels:
-        at = layout.places(ax, panel[x])
-        for label, colour, marker, line in layout.lines(panel, others or ["learner"]):
-            mean, error = _interval(line["shown"])
-            known = ~np.isnan(mean)
-            ax.plot(at[known], mean[known], color=colour, lw=1.2, label=label, **marker)
-            if known.sum() == 1:
-                ax.errorbar(at, mean, error, fmt="none", color=colour, capsize=3)
-            low, high = (mean - error)[known], (mean + error)[known]
-            ax.fill_between(at[known], low, high, color=colour, alpha=0.12, linewidth=0)
-        if bounds:
-            _bounds(ax, at, panel, x)
-    return _finish(figure)
-
-
-def _interval(values: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean over trials, and the half-width of Student's 95% interval."""
-    table, trials = values.transpose(..., "trial").values, values.sizes["trial"]
-    if trials == 1:
-        return table[..., 0], np.zeros_like(table[..., 0])
-    return table.mean(-1), special.stdtrit(trials - 1, 0.975) * table.std(-1, ddof=1) / trials**0.5
 
 
 def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
@@ -107,31 +78,12 @@ def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
             ax.plot(at, values, style + marker, color="0.15", lw=1.1, markersize=25, label=label)
 
 
-def _finish(figure: Figure) -> Figure:
-    for ax in figure.axes:
-        # Show zero, with a margin for marks that lie on it.
-        ax.update_datalim([(0, 0)], updatex=False)
-        ax.use_sticky_edges = False
-        ax.autoscale_view()
-    layout.legend(figure)
-    return figure
-
-
-@layout.styled()
-def save(figure: Figure, stem: Path | str) -> Path:
-    """Write a figure as PNG and PDF, close it, and return the PNG's path."""
-    for kind in ("pdf", "png"):
-        with replacing(path := Path(f"{stem}.{kind}")) as scratch:
-            figure.savefig(scratch, format=kind, dpi=200)
-    plt.close(figure)
-    return path
-
-
-def save_all(results: xr.Dataset, folder: Path | str, x: str | None = None) -> list[Path]:
-    """Save the ranks, the samples, and histograms at the last value of any other parameter."""
-    played = _per_arm(results, "rank")["rank"].notnull()
+def usual(results: xr.Dataset, x: str | None = None) -> dict[str, Figure]:
+    """The ranks, the samples, and histograms at the last value of any other parameter."""
+    shown = _per_arm(results, "rank")
+    played = shown["rank"].notnull()
     # An axis whose last value some player lacks stays, and gets a row of panels for each value.
-    others = [a for a in layout.arrange(results, x)[2] if (played.any(a) == played[{a: -1}]).all()]
+    others = [a for a in layout.arrange(shown, x)[2] if (played.any(a) == played[{a: -1}]).all()]
     titled = ", ".join(f"{axis} = {results[axis].values[-1]}" for axis in others)
     figures = {
         "ranks": ranks(results, x),
@@ -140,4 +92,4 @@ def save_all(results: xr.Dataset, folder: Path | str, x: str | None = None) -> l
     }
     if titled:
         figures["histograms"].suptitle(titled, parse_math=False, size=10)
-    return [save(figure, Path(folder) / name) for name, figure in figures.items()]
+    return figures
