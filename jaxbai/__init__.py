@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from jaxbai import bai, plot
+    from jaxbai import bai, dueling, plot
     from jaxbai.core.checks import InputError
     from jaxbai.core.records import record
+    from jaxbai.data.matrices import MatrixFile
     from jaxbai.data.pkis2 import Pkis2
     from jaxbai.sweep.games import register
     from jaxbai.sweep.runner import run
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "MatrixFile",
     "Pkis2",
     "bai",
+    "dueling",
     "export",
     "load",
     "plot",
@@ -31,6 +34,7 @@ __all__ = [
 # Names load on first use, so that the command line starts without JAX.
 _HOMES = {
     "InputError": "core.checks",
+    "MatrixFile": "data.matrices",
     "Pkis2": "data.pkis2",
     "export": "sweep.stored",
     "load": "sweep.stored",

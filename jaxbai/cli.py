@@ -73,7 +73,7 @@ def plot(
     out: Annotated[Path | None, typer.Option(help="Where to put them; DIR by default.")] = None,
     x: Annotated[str | None, typer.Option(help="The swept parameter to plot against.")] = None,
 ) -> None:
-    """Draw the ranks, the samples and the histograms, as PNG and PDF."""
+    """Draw the game's usual figures, as PNG and PDF."""
     from jaxbai.plot import save_all
     from jaxbai.sweep.stored import load
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+from jax import Array
 
 T = TypeVar("T")
 
@@ -22,3 +23,9 @@ def jit(function: Callable[..., Any]) -> Any:
     if jax.__version_info__ < (0, 12):  # these undo `settle` before fusing, at 2.5 times the cost
         passes.append("cse_barrier_expander")
     return jax.jit(function, compiler_options={"xla_disable_hlo_passes": ",".join(passes)})
+
+
+def when(condition: Array, change: Callable[[T], T], values: T) -> T:
+    """Change `values` if the condition holds. Unlike `lax.cond`, it copies nothing otherwise."""
+    once = jax.lax.while_loop(lambda c: c[0], lambda c: (~c[0], change(c[1])), (condition, values))
+    return once[1]

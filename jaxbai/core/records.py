@@ -1,11 +1,14 @@
 """Immutable records that JAX can trace."""
 
 import dataclasses
-from typing import TypeVar, dataclass_transform
+import functools
+import inspect
+from typing import Any, TypeVar, dataclass_transform
 
 import jax
+import numpy as np
 
-from jaxbai.core.checks import checked_fields
+from jaxbai.core.checks import InputError, checked_fields
 
 T = TypeVar("T")
 
@@ -25,3 +28,18 @@ def record(cls: type[T]) -> type[T]:
     [2.0]
     """
     return jax.tree_util.register_dataclass(checked_fields(dataclasses.dataclass(frozen=True)(cls)))
+
+
+def traceable(player: Any) -> Any:
+    """A record or a function as a pytree of numbers, or an error that says why it is none."""
+    if inspect.isfunction(player) or isinstance(player, functools.partial):
+        return jax.tree_util.Partial(player)
+    for leaf in jax.tree.leaves(player):
+        if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):
+            fix = (
+                "Decorate its class with @jaxbai.record."
+                if leaf is player
+                else f"Its field holding {leaf!r} must be a number, or be `jax.tree.static()`."
+            )
+            raise InputError(f"JAX cannot trace {type(player).__name__}. {fix}")
+    return player

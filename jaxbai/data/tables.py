@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,16 +22,36 @@ class Table(NamedTuple):
 
 def read_table(path: Path, landmark: str) -> Table:
     """Read the table whose header is the first row with a cell that says `landmark`."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB for a table.")
-    workbook = path.suffix.lower() in _WORKBOOKS
-    for sheet in _sheets(path) if workbook else [_delimited(path, landmark)]:
-        rows = {number: [cell.strip() for cell in row] for number, row in enumerate(sheet, 1)}
+
+    def header_line(text: str) -> str:  # it shows the delimiter best: it has no decimal commas
+        found = re.search(rf"""(?i)[,;\t|]\s*["']?{landmark}\b|\b{landmark}["']? *[,;\t|]""", text)
+        return found[0] if found else ""
+
+    for rows in _read(path, header_line):
         for start, header in rows.items():
             if len(header) > 1 and landmark.casefold() in map(str.casefold, header):
                 below = {n: row for n, row in rows.items() if n > start and any(row)}
                 return Table(header, {n: _fit(path, n, row, header) for n, row in below.items()})
     raise InputError(f"{path} has no header row with a {landmark!r} column. Is it the right file?")
+
+
+def read_rows(path: Path) -> dict[int, list[str]]:
+    """The rows that are not empty, by number, of text or of a workbook's first sheet with any."""
+
+    def numbers_line(text: str) -> str:
+        line = max(text.splitlines(), key=lambda line: len(re.findall(r"\d", line)), default="")
+        return re.sub('"[^"]*"', "0", line.strip())
+
+    sheets = ({n: row for n, row in rows.items() if any(row)} for rows in _read(path, numbers_line))
+    return next(filter(None, sheets), {})
+
+
+def _read(path: Path, sample: Callable[[str], str]) -> Iterator[dict[int, list[str]]]:
+    """Each sheet's rows. `sample` picks the part of a text that shows its delimiter."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB for a table.")
+    for sheet in _sheets(path) if path.suffix.lower() in _WORKBOOKS else [_delimited(path, sample)]:
+        yield {number: [cell.strip() for cell in row] for number, row in enumerate(sheet, 1)}
 
 
 def _fit(path: Path, number: int, row: list[str], header: list[str]) -> list[str]:
@@ -54,16 +75,16 @@ def _sheets(path: Path) -> list[list[list[str]]]:
     return [[list(map(str, row)) for row in sheet] for sheet in sheets]
 
 
-def _delimited(path: Path, landmark: str) -> list[list[str]]:
+def _delimited(path: Path, sample: Callable[[str], str]) -> list[list[str]]:
     import charset_normalizer
 
     text = str(charset_normalizer.from_bytes(path.read_bytes()).best())
-    # The header line shows the delimiter best: it has no decimal commas.
-    header = re.search(rf"""(?i)[,;\t|]\s*["']?{landmark}\b|\b{landmark}["']? *[,;\t|]""", text)
-    if header is None:
+    if not (shown := sample(text).replace('"', "")):
         return []
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(";\t|, ")  # a comma beside another may be a decimal mark
     try:
-        delimiter = csv.Sniffer().sniff(header[0].replace('"', ""), ",;\t|").delimiter
+        delimiter = sniffer.sniff(shown, ";\t|, ").delimiter
         lines = io.StringIO(text, newline="")
         return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from jaxbai.core.files import replacing
-from jaxbai.plot import best_arm, layout
+from jaxbai.plot import best_arm, dueling, layout
 
 
 @layout.styled()
@@ -22,5 +22,5 @@ def save(figure: Figure, stem: Path | str) -> Path:
 
 def save_all(results: xr.Dataset, folder: Path | str, x: str | None = None) -> list[Path]:
     """Save the usual figures of the game that was played."""
-    figures = best_arm.usual(results, x)
+    figures = (dueling if "regret" in results else best_arm).usual(results, x)
     return [save(figure, Path(folder) / name) for name, figure in figures.items()]

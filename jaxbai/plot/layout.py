@@ -28,9 +28,31 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.parse_math": False,  # users' names stay text
 }
-_SYMBOLS = {"epsilon": "ε", "num_arms": "K", "sigma": "σ", "gap": "Δ"}
-_TITLES = {"epsilon": "Corruption budget ε", "num_arms": "Number of arms K", "sigma": "Noise σ"}
-_DISTINCT = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito
+_SYMBOLS = {
+    "epsilon": "ε",
+    "num_arms": "K",
+    "sigma": "σ",
+    "gap": "Δ",
+    "horizon": "T",
+    "exploration": "λ",
+}
+_TITLES = {
+    "epsilon": "Corruption budget ε",
+    "num_arms": "Number of arms K",
+    "sigma": "Noise σ",
+    "time": "Duels t",
+    "horizon": "Horizon T",
+    "budget": "Budget in flips",
+}
+_DISTINCT: tuple[str, ...] = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+)  # Okabe and Ito
+_DISTINCT += ("#000000", "#882255", "#999933", "#332288", "#888888", "#44AA99")  # and Tol
 
 
 class Line(NamedTuple):
@@ -102,7 +124,12 @@ def lines(results: xr.Dataset, over: Sequence[str]) -> list[Line]:
     ordered = count > len(_DISTINCT) or (len(over) == 1 and _is_numeric(results[over[0]]))
     colours = plt.colormaps["viridis"](np.linspace(0.88, 0, count)) if ordered else _DISTINCT
     # Hollow shapes keep a line visible where another lies exactly on it.
-    hollow = ({"marker": shape, "markersize": 5.5, "fillstyle": "none"} for shape in "os^vDX")
+    style = {
+        "markersize": 5.5,
+        "fillstyle": "none",
+        "markevery": 4 if "time" in results.dims else 1,
+    }
+    hollow = ({"marker": shape, **style} for shape in "os^vDXP<>hp*")
     markers: Iterator[dict[str, Any]] = itertools.repeat({"marker": "o"}) if ordered else hollow
     found = zip(_slices(results, over), colours, markers, strict=False)
     return [Line(label, colour, marker, part) for (label, part), colour, marker in found]
@@ -117,7 +144,8 @@ def places(ax: Axes, axis: xr.DataArray, evenly: bool = False) -> np.ndarray:
         return np.arange(len(values))
     if values[0] > 0 and values[-1] > 30 * values[0] and values[-1] > 4 * np.median(values):
         ax.set_xscale("log")
-        ax.xaxis.set_major_formatter("{x:g}")
+        if values[-1] < 1e5:
+            ax.xaxis.set_major_formatter("{x:g}")
     return values
 
 
@@ -157,7 +185,7 @@ def _check_room(what: str, count: int, limit: int) -> None:
     if count > limit:
         raise InputError(
             f"The figure would have {count} {what}; the limit is {limit}. Plot a part of the "
-            "sweep from Python: jaxbai.plot.ranks(jaxbai.load(folder).sel(...))."
+            "sweep from Python: pass jaxbai.load(folder).sel(...) to a function of jaxbai.plot."
         )
 
 

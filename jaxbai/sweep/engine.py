@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbai.core import kernels
 from jaxbai.core.checks import InputError
 from jaxbai.core.compiling import jit
 from jaxbai.core.draws import derive
@@ -25,19 +26,21 @@ R = TypeVar("R")
 
 _BATCH = 2**15  # numbers in each array of a batch on a CPU, so that a batch stays in cache
 _CHUNK = 2**25  # numbers in a chunk, which then takes about half a second on one core
+_CHUNK_NANOSECONDS = 2**28
 _ACCELERATOR = 256  # how much larger both are elsewhere
 
 
 class Task(NamedTuple):
     """One cell, ready to be played."""
 
-    play: Callable[[Array, Any], Any]  # returns a NamedTuple of scalars
+    play: Callable[[Array, Any], Any]  # returns a NamedTuple of arrays
     game: Any
     seed: int
     double: bool  # whether it needs 64-bit types
     held: int  # about how many numbers a trial holds in an array
-    work: int  # about how many it draws
+    work: int  # about how many it draws, or the nanoseconds that it takes if it `branches`
     own_code: bool  # whether it runs a user's code, which can change between calls
+    branches: bool = False  # whether trials take such different paths that a CPU plays each alone
 
 
 class _Shape(NamedTuple):
@@ -49,6 +52,7 @@ class _Shape(NamedTuple):
     double: bool
     batch: int
     batches: int
+    alone: bool = False  # whether it is one native function, which plays trial after trial
 
 
 @dataclasses.dataclass(unsafe_hash=True)
@@ -58,10 +62,10 @@ class Program:
     shape: _Shape
     digest: str = ""  # its fingerprint, if it holds a user's code
 
-    @property
-    def chunk(self) -> int:
+    def chunk(self, task: Task) -> int:
         """The most trials that one call plays."""
-        return self.shape.batch * self.shape.batches
+        most = self.shape.batch * self.shape.batches
+        return min(most, max(_CHUNK_NANOSECONDS // task.work, 1)) if self.shape.alone else most
 
     @functools.cached_property
     def _traced(self) -> jax.stages.Traced:
@@ -70,7 +74,8 @@ class Program:
             jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in shape.types
         ]
         with jax.enable_x64(shape.double):
-            return jit(functools.partial(_play_chunk, shape)).trace(
+            compiler = kernels.jit if shape.alone else jit
+            return compiler(functools.partial(_play_chunk, shape)).trace(
                 shape.structure.unflatten(leaves), np.zeros(4, np.uint32)
             )
 
@@ -78,6 +83,10 @@ class Program:
     def _lowered(self) -> jax.stages.Lowered:
         with jax.enable_x64(self.shape.double):
             return self._traced.lower()
+
+    def fits(self) -> bool:
+        """Whether it can be compiled in its shape's way."""
+        return not self.shape.alone or kernels.fits(self._traced.jaxpr.jaxpr)
 
     def fingerprint(self) -> str:
         """A hash of its text and constants; unique if it calls Python, which is not in them."""
@@ -95,13 +104,20 @@ class Program:
         batches = -(-(stop - start) // self.shape.batch)
         numbers = np.array([task.seed >> 32, task.seed % 2**32, start, batches], np.uint32)
         with jax.enable_x64(task.double):
-            found = self._compiled(task.game, numbers)._asdict()
-        return {name: np.asarray(column).ravel()[: stop - start] for name, column in found.items()}
+            found = self._compiled(task.game, numbers)
+        return {
+            name: np.asarray(column).reshape(-1, *column.shape[2:])[: stop - start]
+            for name, column in (found[0] if self.shape.alone else found)._asdict().items()
+        }
 
 
 def _play_chunk(shape: _Shape, game: Any, numbers: Array) -> Any:
     seed = jax.random.wrap_key_data(numbers[:2], impl="threefry2x32")
-    play = jax.jit(jax.vmap(shape.play, (0, None)))
+
+    def alone(keys: Array, game: Any) -> Any:
+        return jax.tree.map(lambda x: x[None], shape.play(keys[0], game))
+
+    play = jax.jit(alone if shape.alone else jax.vmap(shape.play, (0, None)))
 
     def keys(batch: Array) -> Array:
         return derive(seed, numbers[2] + batch * shape.batch + np.arange(shape.batch, dtype="u4"))
@@ -124,41 +140,56 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
     """A program for each task. Tasks of one shape share it, and so do later calls."""
 
     @functools.cache
-    def program_for(shape: _Shape, own_code: bool) -> Program:
+    def program_for(shape: _Shape, own_code: bool) -> Program | None:
         program = Program(shape)
         if own_code:  # trace it anew, since it may read a global that has changed
+            if not program.fits():
+                return None
             program.digest = program.fingerprint()
         return _earliest(program)
 
-    return [program_for(_shape(task, trials), task.own_code) for task in tasks]
+    def choose(task: Task) -> Program:
+        shape = _shape(task, trials)
+        alone = task.branches and jax.default_backend() == "cpu"
+        shapes = [shape._replace(batch=1, batches=2048, alone=True)] * alone + [shape]
+        return next(filter(None, (program_for(shape, task.own_code) for shape in shapes)))
+
+    return list(map(choose, tasks))
 
 
 def _shape(task: Task, trials: int) -> _Shape:
     backend = jax.default_backend()
     if task.double and backend == "tpu":
         raise InputError(
-            "This sweep needs 64-bit numbers, which a TPU lacks: its sample counts pass 2**31, or "
-            "its means are large beside their gaps. Run it on a CPU or a GPU."
+            "This sweep needs 64-bit numbers, which a TPU lacks: its counts pass 2**31, its "
+            "horizon passes a million, or its means are large beside their gaps. Run it on a CPU "
+            "or a GPU."
         )
     scale, most = (1, 1024) if backend == "cpu" else (_ACCELERATOR, 2 * trials - 1)
+    most = min(most, 2 * trials - 1) if task.branches else most  # a spare trial may take long
     batch = 1 << max(min(scale * _BATCH // task.held, most), 1).bit_length() - 1
     batches = max(min(scale * _CHUNK // task.work, scale * 2**14) // batch, 1)
+    batches = 1 if task.branches else batches  # so that horizons share a program
     leaves, structure = jax.tree.flatten(task.game)
     with jax.enable_x64(task.double):
         types = tuple(map(jax.typeof, leaves))
     return _Shape(task.play, structure, types, task.double, batch, batches)
 
 
+def workers() -> int:
+    """How many programs run at a time: one for each core of a CPU."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return (cores or 1) if jax.default_backend() == "cpu" else 2
+
+
 def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Map over a thread for each core, in any order, with few items under way at a time."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = (cores or 1) if jax.default_backend() == "cpu" else 2
-    pool = futures.ThreadPoolExecutor(workers)
+    pool = futures.ThreadPoolExecutor(threads := workers())
     try:
         pending: set[futures.Future[R]] = set()
         for item in items:
             pending.add(pool.submit(function, item))
-            if len(pending) >= 4 * workers:
+            if len(pending) >= 4 * threads:
                 done, pending = futures.wait(pending, return_when=futures.FIRST_COMPLETED)
                 yield from (future.result() for future in done)
         yield from (future.result() for future in futures.as_completed(pending))

@@ -3,13 +3,13 @@
 from typing import Any, TypeVar, cast
 
 from jaxbai.core.checks import InputError
-from jaxbai.sweep import best_arm
+from jaxbai.sweep import best_arm, dueling
 from jaxbai.sweep.adapter import Adapter
-from jaxbai.sweep.catalog import Catalog, name_of
+from jaxbai.sweep.catalog import Catalog, is_built_in, name_of
 
 T = TypeVar("T")
 
-GAMES = {game.NAME: game for game in cast(list[Adapter], [best_arm])}
+GAMES = {game.NAME: game for game in cast(list[Adapter], [best_arm, dueling])}
 _REGISTERED: Catalog = {"arms": {}, "learner": {}, "adversary": {}}
 
 
@@ -17,11 +17,9 @@ def game_of(arms: Any, settings: dict[str, Any]) -> Adapter:
     """The game that built-in arms belong to, or else the one whose settings are given."""
 
     def evidence(game: Adapter) -> tuple[bool, int]:
-        known = game.CATALOG["arms"]
-        named = isinstance(arms, str) and arms in known
-        return named or isinstance(arms, tuple(known.values())), len(
-            game.SETTINGS.keys() & settings
-        )
+        own = is_built_in(arms) or isinstance(arms, str)
+        name = arms if isinstance(arms, str) else name_of(arms)
+        return own and name in game.CATALOG["arms"], len(game.SETTINGS.keys() & settings)
 
     return max(GAMES.values(), key=evidence)
 

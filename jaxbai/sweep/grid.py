@@ -57,7 +57,7 @@ def expand(
         )
     given = {"arms": arms, "learner": learners, "adversary": adversaries}
     roles = {role: _parts(catalog, role, parts) for role, parts in given.items()}
-    loose = {name: _values(name, value, "") for name, value in settings.items()}
+    loose = {name: _values(name, value, "int") for name, value in settings.items()}
     swept = {role: [n for part in parts for n in part.lists] for role, parts in roles.items()}
     uses = collections.Counter(name for names in swept.values() for name in set(names))
     taken = {*reserved, *settings, *roles}
@@ -142,7 +142,7 @@ def _kind(field: dataclasses.Field[Any]) -> str:
     """The type of a field that holds one value, so that a list in it is an axis; else ''."""
     written = field.type.__name__ if inspect.isclass(field.type) else str(field.type)
     if match := re.fullmatch(
-        r"(?:(?:typing\.)?Optional\[)?(float|int|bool|str)(]| \| None)?", written
+        r"(?:(?:typing\.)?Optional\[)?(float|int|bool|str)(]|( \| str)? \| None)?", written
     ):
         return match[1]
     return type(field.default).__name__ if _is_scalar(field.default) else ""

@@ -14,6 +14,7 @@ class Results:
 
     manifest: dict[str, Any]
     columns: dict[str, np.ndarray]
+    curves: dict[str, np.ndarray]  # [cells, trials, times]; NaN at times that a cell lacks
     done: np.ndarray  # [cells, trials] bool
 
     @staticmethod
@@ -21,13 +22,18 @@ class Results:
         """Room for every trial."""
         shape = (len(manifest["cells"]), manifest["trials"])
         columns = {name: np.zeros(shape, dtype) for name, dtype in manifest["columns"].items()}
-        return Results(manifest, columns, np.zeros(shape, bool))
+        with_times = (*shape, len(manifest.get("times", ())))
+        curves = {name: np.full(with_times, np.nan) for name in manifest.get("curves", ())}
+        return Results(manifest, columns, curves, np.zeros(shape, bool))
 
     def put(self, cell: int, start: int, chunk: dict[str, np.ndarray]) -> None:
         """Take in a chunk. Each trial has one place, so none can be counted twice."""
         place = (cell, slice(start, start + len(chunk["status"])))
         for name, column in self.columns.items():
             column[place] = chunk[name][: column[place].size]
+        for name, curve in self.curves.items():
+            times = np.searchsorted(self.manifest["times"], self.manifest["cells"][cell]["times"])
+            curve[place][:, times] = chunk[name][: len(curve[place])]
         self.done[place] = True
 
     def gaps(self, cell: int) -> np.ndarray:
@@ -93,6 +99,11 @@ class Results:
         names = np.array(manifest["statuses"], object)
         columns = {**self.columns, "status": names[self.columns["status"]]}
         data = {name: ([*axes, "trial"], spread(column)) for name, column in columns.items()}
+        for name, curve in self.curves.items():
+            data[name], coords["time"] = (
+                ([*axes, "trial", "time"], spread(curve)),
+                manifest["times"],
+            )
         attrs = {"game": manifest["game"], **manifest["made_with"]}
         return xr.Dataset(data, dict(sorted(coords.items())), attrs)
 

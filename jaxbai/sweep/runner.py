@@ -40,6 +40,9 @@ def run(
     fields or the arms', may be a list, and is then an axis of the Dataset. With `out`, trials are
     stored in that folder as they finish, and a second call plays only those that are missing.
 
+    The arms decide the game. The best-arm game takes `epsilon` and `sampling`. The dueling game
+    takes `horizon`, `budget`, `model`, `checkpoints`, `leaps` and `max_hours`.
+
     >>> from jaxbai import bai
     >>> results = run(bai.Ladder(100), "robust-elimination", "optimistic", [0.05, 0.1], trials=4)
     >>> results["rank"].mean("trial").squeeze().values.tolist()
@@ -78,6 +81,12 @@ class Sweep:
                 "results are held in memory. Lower trials, or split the grid."
             )
         ready = game.make_ready(cells, trials, **options)
+        times = sorted(set().union(*(cell.times for cell in ready)))
+        if (points := rows * len(times)) > MAX_ROWS:
+            raise InputError(
+                f"The sweep's curves have {points:,} points in all; the limit is {MAX_ROWS:,}, "
+                "because they are held in memory. Lower checkpoints or trials, or split the grid."
+            )
         self.tasks = [cell.task for cell in ready]
         self.programs = engine.programs_for(self.tasks, trials)
         self.out = None if out is None else Path(out)
@@ -98,6 +107,10 @@ class Sweep:
                 "device": jax.devices()[0].device_kind,
             },
         }
+        if game.CURVES:
+            self.manifest |= {"curves": game.CURVES, "times": times}
+            for entry, cell in zip(self.manifest["cells"], ready, strict=True):
+                entry["times"] = cell.times
         if self.out:
             store.check_folder(self.out, self.manifest)
 
@@ -129,7 +142,7 @@ class Sweep:
 
     def _chunks(self, results: Results, cells: np.ndarray) -> Iterator[tuple[int, int, int]]:
         for cell in cells.tolist():
-            size = self.programs[cell].chunk
+            size = self.programs[cell].chunk(self.tasks[cell])
             for first, last in results.gaps(cell).tolist():
                 for start in range(first, last, size):
                     yield cell, start, min(start + size, last)
@@ -139,6 +152,9 @@ class Sweep:
         found = self.programs[cell].run(self.tasks[cell], start, stop)
         chunk = {name: found[name].astype(kind) for name, kind in self.manifest["columns"].items()}
         entry = self.manifest["cells"][cell]
+        chunk |= {
+            name: found[name][:, : len(entry["times"])].astype(float) for name in self.game.CURVES
+        }
         if (chunk["status"] == self.manifest["statuses"].index("invalid")).any():
             raise InputError(f"At {entry['at']}: {self.game.INVALID}")
         if self.out:

@@ -76,8 +76,16 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
 def write_chunk(folder: Path, cell_id: str, start: int, chunk: dict[str, np.ndarray]) -> None:
     """Store consecutive trials of one cell."""
     stop = start + len(chunk["status"])
+    table = pa.table({name: _to_arrow(values) for name, values in chunk.items()})
     with replacing(folder / "chunks" / f"{cell_id}-{start}-{stop}.parquet") as scratch:
-        pq.write_table(pa.table(chunk), scratch, compression="zstd", write_page_checksum=True)
+        pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)
+
+
+def _to_arrow(values: np.ndarray) -> Any:
+    """A curve becomes a list in each row."""
+    if values.ndim == 1:
+        return values
+    return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
 
 
 def read_chunks(folder: Path, results: Results) -> None:
@@ -92,6 +100,9 @@ def read_chunks(folder: Path, results: Results) -> None:
         try:
             table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
             chunk = {name: table[name].to_numpy() for name in results.columns}
+            for name in results.curves:
+                flat = table[name].combine_chunks().flatten().to_numpy()
+                chunk[name] = flat.reshape(table.num_rows, -1)
         except (pa.ArrowException, OSError, KeyError):
             continue
         if table.num_rows == int(match[3]) - int(match[2]):

@@ -1,0 +1,61 @@
+"""Compiling a branching program for a CPU as one native function.
+
+XLA normally launches each operation of a loop's body by itself, at about 0.1 µs each. It has a
+second code generator, meant for small loops, under which loops and branches cost what they do in C.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend import core
+
+# The primitives that this generator is known to take. It has no sort, library call or callback.
+_SUPPORTED = """
+    abs add add_any and argmax argmin bitcast_convert_type broadcast_in_dim cbrt ceil clamp
+    closed_call clz concatenate cond convert_element_type copy cos cumlogsumexp cummax cummin
+    cumprod cumsum custom_jvp_call custom_vmap_call div dynamic_slice dynamic_update_slice empty eq
+    erf erf_inv erfc exp exp2 expm1 floor gather ge gt integer_pow iota is_finite jit le lgamma log
+    log1p logistic lt max min mul ne neg nextafter not optimization_barrier or pad population_count
+    pow random_bits random_fold_in random_gamma random_seed random_split random_unwrap random_wrap
+    reduce_and reduce_max reduce_min reduce_or reduce_prod reduce_sum rem reshape rev round rsqrt
+    scan select_n shift_left shift_right_arithmetic shift_right_logical sign sin slice split sqrt
+    square squeeze stack stop_gradient sub tanh tile transpose unstack while xla_metadata_value xor
+""".split()  # noqa: SIM905
+# These would split an operation between cores or into pieces, or hand it to a library.
+_PASSES = (
+    "cpu-parallel-task-assigner,tree_reduction_rewriter,dot-library-rewriter,"
+    "small-while-loop-hoisting"
+)
+
+
+def fits(jaxpr: core.Jaxpr) -> bool:
+    """Whether a traced program can be one native function."""
+
+    def supported(equation: core.JaxprEqn) -> bool:
+        if equation.primitive.name.startswith("scatter"):  # at one place, it is a slice's update
+            return all(size == 1 for size in equation.invars[1].aval.shape[:-1])  # type: ignore[attr-defined]
+        inner = core.jaxprs_in_params(equation.params)
+        return equation.primitive.name in _SUPPORTED and all(map(fits, inner))
+
+    return all(map(supported, jaxpr.eqns))
+
+
+def jit(function: Callable[..., Any]) -> Any:
+    """`jax.jit` for an outermost function that `fits`, on one core. It adds a second result."""
+
+    @jax.jit
+    def reading_all(*arguments: Any) -> tuple[Any, Array]:
+        # XLA aborts on an argument that it has optimised away, so each goes into a spare result.
+        corners = [leaf.ravel()[:1] == 0 for leaf in jax.tree.leaves(arguments)]
+        return function(*arguments), jnp.concatenate(corners)
+
+    def kernel(*arguments: Any) -> tuple[Any, Array]:
+        results, spare = reading_all(*arguments)
+        # Marking one result marks the call that made it.
+        return results, set_xla_metadata(spare, xla_cpu_small_call="true", inlineable="false")
+
+    return jax.jit(kernel, compiler_options={"xla_disable_hlo_passes": _PASSES})

@@ -1,0 +1,1 @@
+"""The dueling learners, one in each file."""

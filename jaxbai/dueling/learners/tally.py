@@ -1,0 +1,74 @@
+"""Counts of duels between pairs, and what several learners read from them."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxbai.dueling.protocol import Duel, Side
+
+
+class Tally(NamedTuple):
+    """The duels between different arms."""
+
+    won: Array  # [K, K] by i against j
+    played: Array  # [K, K] symmetric
+
+    @staticmethod
+    def empty(size: int) -> "Tally":
+        return Tally(jnp.zeros((size, size), int), jnp.zeros((size, size), int))
+
+    def add(self, duel: Duel) -> "Tally":
+        """Count the duels of one pair."""
+        _, left, right, count, won = duel
+        count, won = (jnp.where(left != right, x, 0) for x in (count, won))
+        return Tally(
+            self.won.at[left, right].add(won).at[right, left].add(count - won),
+            self.played.at[left, right].add(count).at[right, left].add(count),
+        )
+
+    def lead(self, arm: Side) -> Array:
+        """An arm's wins less its losses, against each arm."""
+        return 2 * self.won[arm] - self.played[arm]
+
+    def share(self, arm: Side) -> Array:
+        """The share of its duels that an arm won against each arm; 1/2 if there were none."""
+        played = self.played[arm].astype(float)
+        return jnp.where(played > 0, self.won[arm] / played, 0.5)
+
+    def certainty(self, arm: Side) -> Array:
+        """N (share - 1/2)² against each arm. Once α ln t passes it, the interval holds 1/2."""
+        return self.lead(arm).astype(float) ** 2 / (4 * jnp.maximum(self.played[arm], 1))
+
+
+def safe_rounds(lead: Array, rounds: Array, width: ArrayLike) -> Array:
+    """The most rounds s with `lead + s <= width * sqrt(rounds + s)`; negative if there is none.
+
+    >>> int(safe_rounds(jnp.array(2.0), jnp.array(3), 2.5))  # 2 + 5 <= 2.5 * sqrt(8)
+    5
+    """
+    square = jnp.square(width)
+    spare = square * rounds - jnp.square(lead)
+    root = jnp.sqrt(square * (square / 4 + rounds - lead))
+    # Two forms of a quadratic's root, so that neither subtracts large numbers.
+    slope = lead - square / 2
+    return jnp.floor(jnp.where(slope > 0, spare / (root + slope), root - slope)).astype(int)
+
+
+def duels_until(moment: Array, time: Array, limit: Array) -> Array:
+    """How many duels from `time` on come before the real number `moment`, up to `limit`."""
+    return jnp.clip(jnp.floor(moment) - time, 0, limit).astype(int)
+
+
+def contests(margins: np.ndarray, duels: float) -> float:
+    """About how many duels a confidence bound takes to tell the best arm from each rival."""
+    if margins.min() <= 0:
+        return duels
+    return min(duels, np.log(duels + 1) * np.sum(0.5 / margins**2))
+
+
+def leaps(margins: np.ndarray, duels: float) -> float:
+    """About how many leaps it takes a lead to grow, when each may be as long as the lead."""
+    return np.log(duels + 1) * np.sum(1 / np.maximum(np.abs(margins), (duels + 1) ** -0.5))
