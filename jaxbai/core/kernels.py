@@ -58,4 +58,6 @@ def jit(function: Callable[..., Any]) -> Any:
         # Marking one result marks the call that made it.
         return results, set_xla_metadata(spare, xla_cpu_small_call="true", inlineable="false")
 
-    return jax.jit(kernel, compiler_options={"xla_disable_hlo_passes": _PASSES})
+    # The highest level unrolls more, which is slower to compile and to run.
+    options = {"xla_disable_hlo_passes": _PASSES, "xla_backend_optimization_level": 2}
+    return jax.jit(kernel, compiler_options=options)

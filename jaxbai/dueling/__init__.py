@@ -23,6 +23,7 @@ from jaxbai.dueling.learners.wiwr import Wiwr
 from jaxbai.dueling.preferences import Arithmetic, BradleyTerry, Cyclic, Instance, Matrix, Random
 from jaxbai.dueling.protocol import (
     ALL,
+    FIELD,
     FOREVER,
     Adversary,
     Duel,
@@ -38,6 +39,7 @@ from jaxbai.dueling.setup import prepare
 
 __all__ = [
     "ALL",
+    "FIELD",
     "FOREVER",
     "STATUSES",
     "Adversary",

@@ -5,11 +5,13 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 FOREVER = math.inf
 ALL = slice(None)
+FIELD = None
 Side = Any  # an index into a table: one arm, or ALL
 
 
@@ -32,6 +34,12 @@ class Duel(NamedTuple):
     count: Array  # type: ignore[assignment]  # 1 for a single duel
     won: Array  # by the left arm, as shown after corruption; a self-duel is a fair coin
 
+    @property
+    def result(self) -> tuple[Array, Array]:
+        """The winner and the loser of a single duel."""
+        winner = jnp.where(self.won > 0, self.left, self.right)
+        return winner, self.left + self.right - winner
+
 
 class Learner(Protocol):
     """A learner. The arms come in a secret order that is fixed for the trial."""
@@ -52,7 +60,13 @@ class Room(NamedTuple):
 
 
 class Leap(NamedTuple):
-    """Duels whose choice cannot depend on each other's outcomes. It may be empty."""
+    """Duels whose choice cannot depend on each other's outcomes. It may be empty.
+
+    With ALL on the left and FIELD on the right, `count` has one number for each left arm, and the
+    right arms are drawn by the [K, K] weights of the learner's `field(state)`. It is told its wins
+    at once. It is told the same duels again by pair once its `reach` is 0 or the room ends, and the
+    weights may change only then.
+    """
 
     left: Side
     right: Side

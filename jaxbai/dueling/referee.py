@@ -10,6 +10,7 @@ from jax import Array, lax
 from jaxbai.core.checks import InputError
 from jaxbai.core.draws import bits, derive
 from jaxbai.core.records import record
+from jaxbai.core.updates import put
 from jaxbai.dueling import corruption
 from jaxbai.dueling.corruption import Odds
 from jaxbai.dueling.protocol import FOREVER, Adversary, Forecast, Problem, Room, Rule, View
@@ -206,5 +207,5 @@ def _play_on(
     spent += jnp.stack([made.sum(), made[winner].sum() + made[:, winner].sum()])
     wins += recent
     regret = jnp.sum((wins.sum(0) + wins.sum(1)) * (preferences[winner] - 0.5))
-    curves = curves.at[checkpoint].set(jnp.append(regret, spent))
+    curves = put(curves, checkpoint, jnp.append(regret, spent))
     return _Progress(played.time, played.state, wins, spent, curves, played.contests >= 0)

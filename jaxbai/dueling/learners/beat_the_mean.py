@@ -6,12 +6,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbai.core.binomial import multinomial
 from jaxbai.core.checks import check_flag, check_number
 from jaxbai.core.records import record
+from jaxbai.core.updates import add
 from jaxbai.dueling.learners.choice import any_of, arms_of, first, largest, smallest
 from jaxbai.dueling.learners.tally import leaps, safe_rounds
-from jaxbai.dueling.protocol import ALL, Duel, Leap, Problem, Room, Side
+from jaxbai.dueling.protocol import ALL, FIELD, Duel, Leap, Problem, Room, Side
 
 
 class State(NamedTuple):
@@ -47,62 +47,65 @@ class BeatTheMean:
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
         left = any_of(key, state.active & (state.played == _fewest(state)))
-        return left, any_of(key, self._rights(state, left), 1)
+        return left, any_of(key, self.field(state, left), 1)
 
     def update(self, state: State, duel: Duel) -> State:
         _, left, right, count, won = duel
-        state = state._replace(
-            pair_played=state.pair_played.at[left, right].add(count),
-            pair_won=state.pair_won.at[left, right].add(won),
-            played=state.played.at[left].add(jnp.atleast_1d(count).sum(-1)),
-            won=state.won.at[left].add(jnp.atleast_1d(won).sum(-1)),
-        )
-        worst, spread = _standing(state)
-        leaves = spread * jnp.sqrt(_fewest(state).astype(float)) >= state.width
-        return state._replace(
-            active=state.active & ~(leaves & (arms_of(state.won) == worst)),
-            played=state.played - leaves * state.pair_played[:, worst],
-            won=state.won - leaves * state.pair_won[:, worst],
+        if right is FIELD:  # an arm can leave only once the right arms are known
+            return state._replace(played=state.played + count, won=state.won + won)
+        pairs = (
+            add(state.pair_played, (left, right), count),
+            add(state.pair_won, (left, right), won),
         )
 
-    def _rights(self, state: State, left: Side) -> Array:
-        arms = arms_of(state.won)
-        return state.active & (self.self_duels | (arms != arms[left, None]) | _settled(state))
+        def among(active: Array) -> State:
+            return State(active, *pairs, *((table * active).sum(1) for table in pairs), state.width)
 
-    def _rounds(self, state: State, limit: Array) -> Array:
-        """How far the fewest duels can rise with no arm leaving before the last of them."""
-        fewest = _fewest(state)
-        safe = safe_rounds(_standing(state)[1] * fewest, fewest, state.width)
-        return jnp.where(_settled(state), limit, jnp.clip(safe, 0, limit // state.active.sum()))
+        worst, _, leaves = _standing(among(state.active))
+        return among(state.active & ~(leaves & (arms_of(state.won) == worst)))
+
+    def field(self, state: State, left: Side = ALL) -> Array:
+        """The right arms that a left arm may meet."""
+        arms, alone = arms_of(state.won), state.active.sum() == 1
+        return state.active & (self.self_duels | alone | (arms != arms[left, None]))
 
     def reach(self, state: State, time: Array, limit: Array) -> Array:
-        rounds, size = self._rounds(state, limit), state.active.sum()
-        return jnp.where(rounds * size > size**2 + state.won.size**2 // 16, rounds * size, 0)
+        return jnp.where(
+            _standing(state)[2], 0, jnp.maximum(_rounds(state, limit) * state.active.sum(), 1)
+        )
 
     def leap(self, key: Array, state: State, time: Array, room: Room) -> Leap:
-        limit = jnp.where(_settled(state), room.duels, jnp.minimum(room.duels, room.contests))
-        lefts = state.active * jnp.maximum(
-            _fewest(state) + self._rounds(state, limit) - state.played, 0
+        """Whole rounds in which no arm can leave; failing that, one duel."""
+        watched = (room.watched & state.active & state.active[:, None]).any()
+        rounds = _rounds(
+            state, jnp.where(watched, jnp.minimum(room.duels, room.contests), room.duels)
         )
-        return Leap(ALL, ALL, multinomial(key, lefts, self._rights(state, ALL)))
+        lefts = state.active * jnp.maximum(_fewest(state) + rounds - state.played, 0)
+        one = arms_of(lefts) == self.select(key, state, time)[0]
+        return Leap(ALL, FIELD, jnp.where(rounds > 0, lefts, one))
 
     def expect(self, state: State, time: Array) -> Array:
         return state.active[:, None] & state.active
 
     def work(self, margins: np.ndarray, duels: float) -> float:
-        return (500 + 20 * margins.size**2) * leaps(margins, duels)
-
-
-def _settled(state: State) -> Array:
-    return state.active.sum() == 1
+        return (300 + 40 * margins.size) * leaps(margins, duels)
 
 
 def _fewest(state: State) -> Array:
     return jnp.where(state.active, state.played, jnp.iinfo(state.played.dtype).max).min()
 
 
-def _standing(state: State) -> tuple[Array, Array]:
-    """The active arm with the lowest score, and how far it is behind the highest."""
+def _standing(state: State) -> tuple[Array, Array, Array]:
+    """The active arm with the lowest score, how far it trails the highest, and if it must leave."""
     scores = jnp.where(state.played > 0, state.won.astype(float) / state.played, 0.5)
     lowest = smallest(jnp.where(state.active, scores, 1))
-    return first(state.active & (scores == lowest)), largest(scores * state.active) - lowest
+    spread = largest(scores * state.active) - lowest
+    leaves = spread * jnp.sqrt(_fewest(state).astype(float)) >= state.width
+    return first(state.active & (scores == lowest)), spread, leaves
+
+
+def _rounds(state: State, limit: Array) -> Array:
+    """How far the fewest duels can rise, in `limit` duels, with no arm leaving before the last."""
+    fewest, size = _fewest(state), state.active.sum()
+    safe = safe_rounds(_standing(state)[1] * fewest, fewest, state.width)
+    return jnp.where(size == 1, limit, jnp.clip(safe, 0, limit // size))

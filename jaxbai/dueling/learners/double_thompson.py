@@ -9,8 +9,10 @@ from jax import Array, lax
 
 from jaxbai.core.binomial import beta
 from jaxbai.core.checks import check_number
+from jaxbai.core.compiling import when
 from jaxbai.core.draws import bits, derive, to_fraction
 from jaxbai.core.records import record
+from jaxbai.core.updates import add, put
 from jaxbai.dueling.learners.choice import any_of, arms_of, first, largest
 from jaxbai.dueling.learners.tally import Tally
 from jaxbai.dueling.protocol import Duel, Problem
@@ -19,8 +21,8 @@ from jaxbai.dueling.protocol import Duel, Problem
 class State(NamedTuple):
     tally: Tally
     doubt: Array  # [K, K] i's upper bound against j reaches 1/2 once α ln t reaches this
-    belief: Array  # [K, K] the posterior chance that i beats j more often than not
-    log_density: Array  # [K, K] ln(2^-(a+b) / B(a, b)) for the posterior Beta(a, b)
+    belief: Array  # [K, K] for i < j, the posterior chance that i is the better
+    log_density: Array  # [K, K] for i < j, ln(2^-(a+b) / B(a, b)) for the posterior Beta(a, b)
 
 
 @record
@@ -47,29 +49,34 @@ class DoubleThompson:
         def by_posterior() -> Array:
             # Of a pair's draw only its side of 1/2 is read, and that is one toss of a coin.
             row = arms[:, None]
-            coins = to_fraction(bits(key, jnp.minimum(row, arms), jnp.maximum(row, arms) + 2))
-            beats = jnp.where(row < arms, coins, 1 - coins) < state.belief
-            scores = jnp.where(candidates, (beats & (row != arms)).sum(1, dtype=jnp.int32), -1)
+            beats = to_fraction(bits(key, row, arms + 2)) < state.belief
+            beats = (beats & (row < arms)) | (~beats.T & (row > arms))
+            scores = jnp.where(candidates, beats.sum(1, dtype=jnp.int32), -1)
             return any_of(key, scores == scores.max())
 
         left = lax.cond(candidates.sum() > 1, by_posterior, lambda: first(candidates))
         uncertain, won = hopeful[left] & (arms != left), state.tally.won[left]
-        shapes = (state.tally.played[left] - won + 1) * uncertain, (won + 1) * uncertain
+        shapes = (state.tally.lost[left] + 1) * uncertain, (won + 1) * uncertain
         chances = jnp.where(uncertain, beta(derive(key, 0, 1), *shapes), 0.5 * (arms == left))
         return left, first(chances == largest(chances))
 
     def update(self, state: State, duel: Duel) -> State:
-        tally, doubt, belief, log_density = state.tally.add(duel), *state[1:]
-        winner = jnp.where(duel.won > 0, duel.left, duel.right)
-        loser = duel.left + duel.right - winner
-        # The posterior was Beta(a, b); a win adds 2^-(a+b) / (a B(a, b)) to its mass above 1/2.
-        a, b = jnp.maximum(tally.won[winner, loser], 1.0), tally.won[loser, winner] + 1.0
-        mass = belief[winner, loser] + jnp.exp(log_density[winner, loser]) / a
-        density = log_density[winner, loser] + jnp.log1p((b - a) / (2 * a))
-        for i, j, share in ((winner, loser, mass), (loser, winner, 1 - mass)):
-            doubt = doubt.at[i, j].set((tally.lead((i, j)) < 0) * tally.certainty((i, j)))
-            belief, log_density = belief.at[i, j].set(share), log_density.at[i, j].set(density)
-        return State(tally, doubt, belief, log_density)
+        def learn(state: State) -> State:
+            tally, (winner, loser) = state.tally.add(duel), duel.result
+            pair, behind = (
+                (jnp.minimum(winner, loser), jnp.maximum(winner, loser)),
+                tally.behind(duel),
+            )
+            # The posterior is now Beta(a, b); the win moved 2^(1-a-b) / ((a+b-1) B(a, b)) of it.
+            a, b = tally.won[winner, loser] + 1.0, tally.lost[winner, loser] + 1.0
+            log_density = add(state.log_density, pair, jnp.log1p((b - a + 1) / (2 * (a - 1))))
+            gain = 2 * jnp.exp(log_density[pair]) / (a + b - 1)
+            belief = add(state.belief, pair, jnp.where(winner < loser, gain, -gain))
+            return State(
+                tally, put(state.doubt, behind, tally.certainty(behind)), belief, log_density
+            )
+
+        return when(duel.left != duel.right, learn, state)
 
     def work(self, margins: np.ndarray, duels: float) -> float:
         return (200 + 100 * margins.size + margins.size**2) * duels

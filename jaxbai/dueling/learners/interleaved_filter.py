@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from jaxbai.core.records import record
+from jaxbai.core.updates import add
 from jaxbai.dueling.learners.choice import any_of, arms_of, first
 from jaxbai.dueling.learners.tally import leaps, safe_rounds
 from jaxbai.dueling.protocol import ALL, Duel, Leap, Problem, Room
@@ -38,8 +39,8 @@ class InterleavedFilter:
         )
 
     def update(self, state: State, duel: Duel) -> State:
-        played = state.played.at[duel.right].add(duel.count)
-        lead = state.lead.at[duel.right].add(2 * duel.won - duel.count)
+        played = add(state.played, duel.right, duel.count)
+        lead = add(state.lead, duel.right, 2 * duel.won - duel.count)
         sweeps, waiting = _sweeps(state._replace(played=played))
         sure = (
             state.rivals

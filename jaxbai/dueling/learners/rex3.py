@@ -9,6 +9,7 @@ from jax import Array
 
 from jaxbai.core.checks import check_number
 from jaxbai.core.records import record
+from jaxbai.core.updates import add
 from jaxbai.dueling.learners.choice import by_weight, running_total, smallest, total
 from jaxbai.dueling.protocol import Duel, Problem
 
@@ -45,8 +46,8 @@ class Rex3:
     def update(self, state: State, duel: Duel) -> State:
         deficits, chances, gamma = state
         step = gamma * (2 * duel.won - 1) * (duel.left != duel.right) / (2 * chances.size)
-        deficits = deficits.at[duel.left].add(-step / chances[duel.left])
-        deficits = deficits.at[duel.right].add(step / chances[duel.right]) + 1  # not negative
+        deficits = add(deficits, duel.left, -step / chances[duel.left])
+        deficits = add(deficits, duel.right, step / chances[duel.right]) + 1  # not negative
         deficits -= smallest(deficits)
         weights = jnp.exp(-deficits)
         return State(deficits, (1 - gamma) * weights / total(weights) + gamma / chances.size, gamma)

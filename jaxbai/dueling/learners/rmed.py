@@ -9,7 +9,9 @@ from jax.scipy.special import xlog1py
 from jax.typing import ArrayLike
 
 from jaxbai.core.checks import check_number
+from jaxbai.core.compiling import when
 from jaxbai.core.records import record
+from jaxbai.core.updates import put
 from jaxbai.dueling.learners.choice import arms_of, first, first_smallest, smallest, total
 from jaxbai.dueling.learners.tally import Tally, contests, duels_until
 from jaxbai.dueling.protocol import Duel, Leap, Problem, Room
@@ -27,14 +29,12 @@ class Evidence(NamedTuple):
         return Evidence(Tally.empty(size), jnp.zeros((size, size)), jnp.zeros(size))
 
     def add(self, duel: Duel) -> "Evidence":
-        tally, left, right = self.tally.add(duel), duel.left, duel.right
-        won, lost = tally.won[left, right], tally.won[right, left]
-        tilt = (won - lost).astype(float) / jnp.maximum(won + lost, 1)
-        weight = xlog1py(won.astype(float), tilt) + xlog1py(lost.astype(float), -tilt)
-        against = self.against.at[left, right].set(jnp.where(won < lost, weight, 0))
-        against = against.at[right, left].set(jnp.where(lost < won, weight, 0))
-        divergence = self.divergence.at[left].set(total(against[left]))
-        return Evidence(tally, against, divergence.at[right].set(total(against[right])))
+        tally = self.tally.add(duel)
+        pair = tally.behind(duel)
+        won, lost = tally.won[pair].astype(float), tally.lost[pair].astype(float)
+        tilt = (won - lost) / (won + lost)
+        against = put(self.against, pair, xlog1py(won, tilt) + xlog1py(lost, -tilt))
+        return Evidence(tally, against, put(self.divergence, pair[0], total(against[pair[0]])))
 
     @property
     def leader(self) -> Array:
@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
         """The arm that rules this one out for the least regret; the leader if none beats it."""
         chances, against = self.tally.share(self.leader), self.against[arm]
         regret = jnp.maximum(chances[arm] + chances - 1, 0.01)  # the floor of the authors' code
-        costs = jnp.where(against > 0, regret * self.tally.played[arm] / against, jnp.inf)
+        costs = jnp.where(against > 0, regret * self.tally.played(arm) / against, jnp.inf)
         return jnp.where((against > 0).any(), first_smallest(costs), self.leader)
 
 
@@ -82,15 +82,20 @@ class Rmed1:
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
         forced, fewest = self._forced(state, time), state.fewest.min()
         arm = first(jnp.where(forced, state.fewest == fewest, state.remaining))
-        rare = (state.evidence.tally.played[arm] == fewest) & (arms_of(state.fewest) != arm)
+        rare = (state.evidence.tally.played(arm) == fewest) & (arms_of(state.fewest) != arm)
         return arm, jnp.where(forced, first(rare), self._partner(state, arm, time))
 
     def update(self, state: State, duel: Duel) -> State:
-        evidence, fewest, arms = state.evidence.add(duel), state.fewest, arms_of(state.fewest)
-        for arm in (duel.left, duel.right):
-            played = jnp.where(arms == arm, state.horizon, evidence.tally.played[arm])
-            fewest = fewest.at[arm].set(played.min())
-        forced, divergence = self._forced(state, duel.time), evidence.divergence
+        def learn(state: State) -> State:
+            evidence, fewest = state.evidence.add(duel), state.fewest
+            for arm in (duel.left, duel.right):
+                played = jnp.where(arms == arm, state.horizon, evidence.tally.played(arm))
+                fewest = jnp.where(arms == arm, played.min(), fewest)
+            return state._replace(evidence=evidence, fewest=fewest)
+
+        forced, arms = self._forced(state, duel.time), arms_of(state.fewest)
+        state = when(duel.left != duel.right, learn, state)
+        divergence = state.evidence.divergence
         plausible = divergence - smallest(divergence) <= jnp.log(
             duel.time.astype(float)
         ) + self._slack(state)
@@ -98,7 +103,7 @@ class Rmed1:
         following = state.following | (plausible & ~remaining & ~forced)
         done = ~remaining.any()
         lists = jnp.where(done, following, remaining), following & ~done, done | forced
-        return State(evidence, state.early, fewest, *lists, state.horizon)
+        return State(*state[:3], *lists, state.horizon)
 
     def _slack(self, state: State) -> ArrayLike:
         return self.tolerance * state.fewest.size**1.01
@@ -161,7 +166,7 @@ class Rmed2(Rmed1):
 
     def _partner(self, state: State, arm: Array, time: Array) -> Array:
         cheapest, clock = self._eliminator(state, arm, time)
-        evidence, played = state.evidence, state.evidence.tally.played[arm]
+        evidence, played = state.evidence, state.evidence.tally.played(arm)
         balanced = played[evidence.leader] * _log_log(clock) >= played[cheapest]
         take = evidence.opponents(arm)[cheapest] & balanced
         return jnp.where(take, cheapest, super()._partner(state, arm, time))
@@ -176,8 +181,7 @@ class Rmed2fh(Rmed2):
 
     def update(self, state: State, duel: Duel) -> State:
         assert state.early is not None
-        forced = self._forced(state, duel.time)
-        early = state.early.add(duel._replace(count=duel.count * forced, won=duel.won * forced))
+        early = when(self._forced(state, duel.time), lambda early: early.add(duel), state.early)
         return super().update(state, duel)._replace(early=early)
 
     def _due(self, state: State) -> Array:

@@ -7,8 +7,10 @@ import numpy as np
 from jax import Array
 
 from jaxbai.core.checks import check_number
+from jaxbai.core.compiling import when
 from jaxbai.core.draws import uniform
 from jaxbai.core.records import record
+from jaxbai.core.updates import put
 from jaxbai.dueling.learners.choice import any_of, arms_of, largest, smallest
 from jaxbai.dueling.learners.tally import Tally, contests, duels_until
 from jaxbai.dueling.protocol import ALL, Duel, Leap, Problem, Room, Side
@@ -45,15 +47,16 @@ class Rucb:
         return left, jnp.where(rivals.any(), any_of(key, rivals, 1), left)
 
     def update(self, state: State, duel: Duel) -> State:
-        tally, doubt = state.tally.add(duel), state.doubt
-        for arm in (duel.left, duel.right):
-            doubt = doubt.at[arm].set(
-                largest(jnp.where(tally.lead(arm) < 0, tally.certainty(arm), 0))
-            )
-        leader = jnp.where(duel.won > 0, duel.left, duel.right)
-        margins = jnp.where(tally.lead(leader) > 0, tally.certainty(leader), 0)
-        safety = smallest(jnp.where(arms_of(doubt) == leader, jnp.inf, margins))
-        return State(tally, doubt, self._candidates(state, duel.time)[1], leader, safety)
+        def learn(state: State) -> State:
+            tally = state.tally.add(duel)
+            leader, trailer = duel.result[0], tally.behind(duel)[0]
+            doubt = largest(jnp.where(tally.lead(trailer) < 0, tally.certainty(trailer), 0))
+            margins = jnp.where(tally.lead(leader) > 0, tally.certainty(leader), 0)
+            safety = smallest(jnp.where(arms_of(margins) == leader, jnp.inf, margins))
+            return State(tally, put(state.doubt, trailer, doubt), state.best, leader, safety)
+
+        state = state._replace(best=self._candidates(state, duel.time)[1])
+        return when(duel.left != duel.right, learn, state)
 
     def _candidates(self, state: State, time: Array) -> tuple[Array, Array]:
         """The arms whose upper bounds all reach 1/2, or every arm if there is none; and B."""
@@ -63,9 +66,9 @@ class Rucb:
 
     def _rivals(self, tally: Tally, arm: Side, time: Array) -> Array:
         """The other arms with the highest upper bound against an arm, if it reaches 1/2."""
-        played, arms = tally.played[arm], arms_of(tally.played)
+        played, arms = tally.played(arm), arms_of(tally.won)
         radius = jnp.sqrt(self.alpha * jnp.log(time.astype(float)) / played)
-        bounds = jnp.where(played > 0, 1 - tally.share(arm) + radius, 2)
+        bounds = jnp.where(played > 0, tally.lost[arm] / played.astype(float) + radius, 2)
         bounds = jnp.where(arms == arms[arm, None], 0, bounds)
         return bounds >= jnp.maximum(largest(bounds), 0.5)[..., None]
 

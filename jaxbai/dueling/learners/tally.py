@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbai.core.updates import add
 from jaxbai.dueling.protocol import Duel, Side
 
 
@@ -14,33 +15,41 @@ class Tally(NamedTuple):
     """The duels between different arms."""
 
     won: Array  # [K, K] by i against j
-    played: Array  # [K, K] symmetric
+    lost: Array  # [K, K] its transpose, so that both are read by rows
 
     @staticmethod
     def empty(size: int) -> "Tally":
         return Tally(jnp.zeros((size, size), int), jnp.zeros((size, size), int))
 
     def add(self, duel: Duel) -> "Tally":
-        """Count the duels of one pair."""
-        _, left, right, count, won = duel
-        count, won = (jnp.where(left != right, x, 0) for x in (count, won))
+        """Count one duel between two arms."""
+        winner, loser = duel.result
         return Tally(
-            self.won.at[left, right].add(won).at[right, left].add(count - won),
-            self.played.at[left, right].add(count).at[right, left].add(count),
+            add(self.won, (winner, loser), duel.count), add(self.lost, (loser, winner), duel.count)
         )
+
+    def played(self, arm: Side) -> Array:
+        """An arm's duels with each arm."""
+        return self.won[arm] + self.lost[arm]
 
     def lead(self, arm: Side) -> Array:
         """An arm's wins less its losses, against each arm."""
-        return 2 * self.won[arm] - self.played[arm]
+        return self.won[arm] - self.lost[arm]
 
     def share(self, arm: Side) -> Array:
         """The share of its duels that an arm won against each arm; 1/2 if there were none."""
-        played = self.played[arm].astype(float)
+        played = self.played(arm).astype(float)
         return jnp.where(played > 0, self.won[arm] / played, 0.5)
+
+    def behind(self, duel: Duel) -> tuple[Array, Array]:
+        """The arms of a counted duel, from the one that trailed before it or trails now."""
+        winner, loser = duel.result
+        trailer = jnp.where(self.lead((winner, loser)) <= 0, winner, loser)
+        return trailer, winner + loser - trailer
 
     def certainty(self, arm: Side) -> Array:
         """N (share - 1/2)² against each arm. Once α ln t passes it, the interval holds 1/2."""
-        return self.lead(arm).astype(float) ** 2 / (4 * jnp.maximum(self.played[arm], 1))
+        return self.lead(arm).astype(float) ** 2 / (4 * jnp.maximum(self.played(arm), 1))
 
 
 def safe_rounds(lead: Array, rounds: Array, width: ArrayLike) -> Array:

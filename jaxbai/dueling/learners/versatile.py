@@ -37,7 +37,7 @@ class Versatile:
 
     def update(self, state: State, duel: Duel) -> State:
         # Only the loser's learner suffers a loss.
-        side, arm = duel.won.astype(jnp.uint32), jnp.where(duel.won > 0, duel.right, duel.left)
+        side, arm = duel.won.astype(jnp.uint32), duel.result[1]
         loss = total(state.weights[side]) / state.weights[side, arm]
         losses = state.losses + loss * (
             (jnp.arange(2)[:, None] == side) & (arms_of(state.losses) == arm)

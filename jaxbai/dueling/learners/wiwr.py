@@ -11,6 +11,7 @@ from jaxbai.core.checks import check_number
 from jaxbai.core.compiling import when
 from jaxbai.core.draws import derive
 from jaxbai.core.records import record
+from jaxbai.core.updates import add
 from jaxbai.dueling.learners.choice import (
     any_of,
     arms_of,
@@ -36,10 +37,15 @@ class Epoch(NamedTuple):
 
 class State(NamedTuple):
     anchor: Array
-    lead: Array  # [K, K] P: wins less losses, over all epochs
+    gained: Array  # [K, K] for each anchor and left arm, the anchor's wins less its losses
     epoch: Epoch
     exploration: Array
     horizon: Array
+
+    @property
+    def lead(self) -> Array:
+        """[K] the anchor's row of the paper's P, which counts duels on both sides."""
+        return self.gained[self.anchor] - self.gained[:, self.anchor]
 
 
 @record
@@ -73,25 +79,21 @@ class Wiwr:
 
     def update(self, state: State, duel: Duel) -> State:
         time, left, anchor, count, won = duel
-        arms, epoch = arms_of(state.lead), state.epoch
-        lead = (
-            state.lead.at[left, anchor].add(2 * won - count).at[anchor, left].add(count - 2 * won)
-        )
+        arms, epoch = arms_of(state.gained), state.epoch
+        state = state._replace(gained=add(state.gained, (anchor, left), count - 2 * won))
         epoch = epoch._replace(
-            anchored=epoch.anchored.at[anchor].add(count.sum()),
-            points=epoch.points.at[anchor, left].add(
-                jnp.where(arms[left] == anchor, count, 2 * won)
+            anchored=add(epoch.anchored, anchor, count.sum()),
+            points=add(
+                epoch.points, (anchor, left), jnp.where(arms[left] == anchor, count, 2 * won)
             ),
         )
-        ahead = jnp.where((count > 0) & (lead[anchor, left] < 0), arms[left], arms.size).min()
+        ahead = jnp.where((count > 0) & (state.lead[left] < 0), arms[left], arms.size).min()
 
         def next_epoch(epoch: Epoch) -> Epoch:
             return _epoch(epoch.precision / 2, _gaps(epoch), state.exploration, time, state.horizon)
 
         epoch = when(time == epoch.end, next_epoch, epoch)
-        return state._replace(
-            anchor=jnp.where(ahead < arms.size, ahead, anchor), lead=lead, epoch=epoch
-        )
+        return state._replace(anchor=jnp.where(ahead < arms.size, ahead, anchor), epoch=epoch)
 
     def reach(self, state: State, time: Array, limit: Array) -> Array:
         epoch = state.epoch
@@ -138,7 +140,7 @@ def _gaps(epoch: Epoch) -> Array:
 
 def _threats(state: State) -> Array:
     """[K] the fewest duels in which each arm could replace the anchor."""
-    duels = jnp.maximum(state.lead[state.anchor], 0) + 1.0
+    duels = jnp.maximum(state.lead, 0) + 1.0
     return jnp.where(arms_of(duels) == state.anchor, jnp.inf, duels)
 
 
