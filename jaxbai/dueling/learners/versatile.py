@@ -16,7 +16,7 @@ class State(NamedTuple):
 
     losses: Array  # [2, K] importance-weighted, less the row's smallest
     depth: Array  # [2] how far the normaliser lies below the smallest loss, over sqrt(t)
-    weights: Array  # [2, K] for the next duel; each row sums to 1 within 1e-6
+    weights: Array  # [2, K] for the next duel
 
 
 @record
@@ -38,7 +38,7 @@ class Versatile:
     def update(self, state: State, duel: Duel) -> State:
         # Only the loser's learner suffers a loss.
         side, arm = duel.won.astype(jnp.uint32), duel.result[1]
-        loss = total(state.weights[side]) / state.weights[side, arm]
+        loss = 1 / state.weights[side, arm]
         losses = state.losses + loss * (
             (jnp.arange(2)[:, None] == side) & (arms_of(state.losses) == arm)
         )
@@ -61,6 +61,12 @@ def _normalise(losses: Array, depth: Array) -> tuple[Array, Array]:
         weights = roots**2
         mass, slope = total(weights), total(weights * roots)
         depth = jnp.maximum(last[0] + mass * (jnp.sqrt(mass) - 1) / slope, 1)
-        return depth, weights, (jnp.abs(mass - 1) > 1e-6 + 32 * jnp.finfo(mass.dtype).eps).any()
+        # After a small step, the weights follow from their slopes, each within 1e-6 of itself.
+        change = depth - last[0]
+        return (
+            depth,
+            weights * (1 - 2 * change[:, None] * roots),
+            (jnp.abs(change) > 5e-4 * depth).any(),
+        )
 
     return lax.while_loop(lambda last: last[2], step, (depth, losses, jnp.array(True)))[:2]
