@@ -83,19 +83,19 @@ def plot(
 @app.command()
 def reproduce(
     names: Annotated[
-        list[str] | None, typer.Argument(help="figure-2 to figure-7; all by default.")
+        list[str] | None, typer.Argument(help="figure-2, appendix-c and so on; all by default.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for figures and trials.")] = Path("results"),
     pkis2: Annotated[Path | None, typer.Option(help="The table for Figures 4 and 5.")] = None,
     trials: Annotated[int, typer.Option(help="Trials in each cell.")] = 250,
 ) -> None:
-    """Run the paper's experiments, and print each claim beside the measured value."""
+    """Run the papers' experiments, and print each claim beside the measured value."""
     from jaxbai.reproduce import experiments
 
     for figure, claims in experiments.reproduce(names or [], out, pkis2, trials).items():
         print(f"{f'{out / figure}.png':<45} {'paper':<18} measured")
         for row in claims.itertuples():
-            verdict = "agrees" if row.agrees else "DIFFERS"
+            verdict = {True: "agrees", False: "DIFFERS"}.get(row.agrees, "")
             print(f"  {row.claim:<43} {row.paper:<18} {row.measured:<27} {verdict}")
             if row.note:
                 print(f"    {row.note}")

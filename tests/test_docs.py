@@ -30,7 +30,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     names = runpy.run_path("example.py")
-    assert "theory" in names or names["results"]["rank"].min() >= 1
+    assert "theory" in names or (names["results"]["status"] == "ok").any()
 
 
 @pytest.mark.parametrize("spec", SPECS, ids=range(len(SPECS)))

@@ -1,5 +1,7 @@
 """The usual figures of the dueling game."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -7,7 +9,7 @@ from matplotlib.figure import Figure
 
 from jaxbai.core.checks import InputError
 from jaxbai.plot import layout
-from jaxbai.plot.means import means
+from jaxbai.plot.means import Extra, means
 
 
 @layout.styled()
@@ -22,19 +24,34 @@ def corruption(results: xr.Dataset, x: str | None = None) -> Figure:
     return _plot(results, "corruption", x or "time", "Mean flips C")
 
 
-def _plot(results: xr.Dataset, name: str, x: str, y_label: str) -> Figure:
+@layout.styled()
+def regret_beside(results: xr.Dataset, x: str, label: str, bound: Any) -> Figure:
+    """Regret, and a bound that has one value for each value of `x`."""
+
+    def draw(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
+        ax.plot(at, bound, "--", color="0.15", lw=1.1, label=label)
+        _log_if_wide(ax, at, panel, x)
+
+    return _plot(results, "regret", x, "Mean regret", draw)
+
+
+def _plot(
+    results: xr.Dataset, name: str, x: str, y_label: str, extra: Extra | None = None
+) -> Figure:
     if not isinstance(results, xr.Dataset) or name not in results:
         raise InputError("Plot the Dataset of a dueling sweep, or a .sel of it.")
     shown = results[f"{name}_curve" if x == "time" else name].rename("shown")
     if x == "time" and x not in shown.dims:
         shown = shown.expand_dims(x)
-    return means(shown.to_dataset(), x, y_label, _log_if_wide)
+    return means(shown.to_dataset(), x, y_label, extra or _log_if_wide)
 
 
 def _log_if_wide(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
     values = panel["shown"].mean("trial").values
-    if ax.get_xscale() == "log" and (values > 0).any():
+    positive = values[values > 0]
+    if ax.get_xscale() == "log" and positive.size and positive.max() > 30 * positive.min():
         ax.set_yscale("log", nonpositive="mask")
+        layout.plain_powers(ax.yaxis)
 
 
 def usual(results: xr.Dataset, x: str | None = None) -> dict[str, Figure]:

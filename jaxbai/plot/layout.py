@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from jaxbai.core.checks import InputError, check_choice
@@ -28,6 +29,7 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.parse_math": False,  # users' names stay text
 }
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SYMBOLS = {
     "epsilon": "ε",
     "num_arms": "K",
@@ -144,9 +146,19 @@ def places(ax: Axes, axis: xr.DataArray, evenly: bool = False) -> np.ndarray:
         return np.arange(len(values))
     if values[0] > 0 and values[-1] > 30 * values[0] and values[-1] > 4 * np.median(values):
         ax.set_xscale("log")
-        if values[-1] < 1e5:
-            ax.xaxis.set_major_formatter("{x:g}")
+        plain_powers(ax.xaxis)
     return values
+
+
+def plain_powers(axis: Axis) -> None:
+    """Label a log axis without the mathematical markup that the house style turns off."""
+
+    def label(value: float, _: float) -> str:
+        power = round(math.log10(value))
+        return f"{value:g}" if abs(power) < 4 else f"10{str(power).translate(_RAISED)}"
+
+    axis.set_major_formatter(label)
+    axis.set_minor_formatter("")
 
 
 def finish(figure: Figure) -> Figure:

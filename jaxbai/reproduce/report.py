@@ -9,5 +9,5 @@ class Claim(NamedTuple):
     claim: str
     paper: str
     measured: str
-    agrees: bool
+    agrees: bool | None  # None where the paper says nothing
     note: str = ""

@@ -59,7 +59,8 @@ class BeatTheMean:
         )
 
         def among(active: Array) -> State:
-            return State(active, *pairs, *((table * active).sum(1) for table in pairs), state.width)
+            played, won = ((table * active).sum(1) for table in pairs)
+            return State(active, *pairs, played, won, state.width)
 
         worst, _, leaves = _standing(among(state.active))
         return among(state.active & ~(leaves & (arms_of(state.won) == worst)))
