@@ -46,16 +46,16 @@ class MatrixFile:
 
 def _matrix(rows: dict[int, list[str]]) -> tuple[list[list[float]], list[str] | None]:
     """The numbers, and the names if there are any. Rows are known by their number in the file."""
-    # Titles and comments go, and so do the empty columns around the table.
+    # Titles and comments go, and so do empty columns.
     rows = {
         n: r
         for n, r in rows.items()
         if not r[0].startswith("#") and (sum(map(bool, r)) > 1 or not _are_names(r))
     }
-    used = [place for row in rows.values() for place, cell in enumerate(row) if cell]
+    used = {place for row in rows.values() for place, cell in enumerate(row) if cell}
     if len(rows) < 2:
         raise InputError("it holds no matrix. Is it the right file?")
-    rows = {number: row[min(used) : max(used) + 1] for number, row in rows.items()}
+    rows = {n: [cell for place, cell in enumerate(row) if place in used] for n, row in rows.items()}
 
     above, beside = None, None
     if len(rows) > 2 and _are_names(rows[min(rows)][1:]):

@@ -39,7 +39,7 @@ def read_rows(path: Path) -> dict[int, list[str]]:
     """The rows that are not empty, by number, of text or of a workbook's first sheet with any."""
 
     def numbers_line(text: str) -> str:
-        line = max(text.splitlines(), key=lambda line: len(re.findall(r"\d", line)), default="")
+        line = max(text.splitlines()[::-1], key=lambda s: len(re.findall(r"[.,]\d", s)), default="")
         return re.sub('"[^"]*"', "0", line.strip())
 
     sheets = ({n: row for n, row in rows.items() if any(row)} for rows in _read(path, numbers_line))
