@@ -41,7 +41,7 @@ def test_run_export_and_plot(command, tmp_path):
 def test_list_shows_parameters_and_defaults(command):
     status, printed = command("list")
     assert status == 0
-    for text in ("pkis2", "promote-worst", "shift_threshold", "trim = 0.49", "path (required)"):
+    for text in ("pkis2", "promote-worst", "shift_threshold", "delta = 1e-12", "path (required)"):
         assert text in printed
 
 

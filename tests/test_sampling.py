@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
 
 from jaxbai.bai.estimators import edited
+from jaxbai.bai.rewards import Normal
 from jaxbai.bai.sampling import law, windows
 from jaxbai.bai.sampling.plain import Plain
+from jaxbai.bai.sampling.request import Arm
 
 SCORES = np.linspace(-4.5, 4.5, 19)
 
@@ -104,8 +106,9 @@ EDITS = [
 
 
 @jax.jit
-def by_order_statistics(keys, *edit):
-    one = lambda key: windows.estimate(key, jnp.array(3.0), jnp.array(2.0), *edit)  # noqa: E731
+def by_order_statistics(keys, pulls, trimmed, *edit):
+    arm, rewards = Arm(jnp.array(3.0), 0, 0, pulls, trimmed), Normal(jnp.array(2.0))
+    one = lambda key: windows.estimate(key, rewards, arm, *edit)  # noqa: E731
     return (jax.vmap(one)(keys) - 3) / 2
 
 
@@ -123,7 +126,8 @@ def test_plain_sampling_matches_edited_samples(pulls, trimmed, count, value):
 
     def one(key):
         words = plain.sorted_words(key, 0, pulls)
-        return plain.estimate(words, *map(jnp.asarray, (0.0, 1.0, pulls, trimmed, count, value)))
+        arm = Arm(*map(jnp.asarray, (0.0, 0, 0, pulls, trimmed)))
+        return plain.estimate(Normal(jnp.array(1.0)), words, arm, *map(jnp.asarray, (count, value)))
 
     found = jax.jit(jax.vmap(one))(keys(min(20_000, 10**7 // pulls)))
     assert_same_law(found, by_hand(pulls, trimmed, count, value))
@@ -158,5 +162,5 @@ def test_the_limit_law_is_below_float32s_resolution(low, high):
 
     with jax.enable_x64(True):
         for score in (-4.0, -1.0, 0.0, 2.0, 4.0):
-            found = windows.limit_mean(*map(jnp.asarray, (score, low, high, size)))
+            found = windows.limit_mean(*map(jnp.asarray, (score, low, high, size)), lambda z: z)
             assert abs(float(found) - exact_quantile(score)) < 2**-23

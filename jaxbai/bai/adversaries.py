@@ -1,4 +1,4 @@
-"""The adversaries of Sridhar and Devadas, Section V.
+"""The strongly-adaptive adversaries, after Sridhar and Devadas, Section V.
 
 Each asks for every arm that it would like, and the referee serves as many as the budget buys.
 """

@@ -1,4 +1,4 @@
-"""The arms of the best-arm game: Gaussian rewards with distinct means."""
+"""The arms of the best-arm game, and the paper's: Gaussian rewards with distinct means."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from jaxbai.bai.rewards import Normal, Rewards
 from jaxbai.core.checks import InputError, check_count, check_number, checked_fields
 
 MAX_ARMS = 1_000_000
@@ -19,9 +20,14 @@ class Instance:
 
     means: np.ndarray  # [K] float64, strictly falling
     names: np.ndarray  # [K] names, or positions in the list that was given
-    sigma: float
+    sigma: float  # the largest standard deviation of a reward
     gaps: np.ndarray  # [K - 1] each mean less the next
     gap: float  # the least difference between two means
+    law: Rewards | None = None  # None: Gaussian rewards with that one sigma
+
+    @property
+    def rewards(self) -> Rewards:
+        return Normal(np.asarray(self.sigma)) if self.law is None else self.law
 
 
 class Arms(Protocol):
@@ -30,15 +36,20 @@ class Arms(Protocol):
     def build(self) -> Instance: ...
 
 
+def numbers(name: str, values: Any) -> np.ndarray:
+    """A flat list of numbers, as float64."""
+    try:
+        found = np.asarray(values)
+    except ValueError:
+        found = np.asarray(None)
+    if found.ndim != 1 or found.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be one flat list of numbers, such as [0.9, 0.5, 0.1].")
+    return found.astype(np.float64)
+
+
 def instance(values: Any, sigma: float | None, names: Sequence[str] | None = None) -> Instance:
     """Check means and sort them. `sigma` defaults to a tenth of the least gap."""
-    try:
-        means = np.asarray(values)
-    except ValueError:
-        means = np.asarray(None)
-    if means.ndim != 1 or means.dtype.kind not in "iuf":
-        raise InputError("values must be one flat list of numbers, such as [0.9, 0.5, 0.1].")
-    means = means.astype(np.float64)
+    means = numbers("values", values)
     _check_size("The number of arms", means.size)
     labels = np.arange(means.size) if names is None else np.asarray(names)
     for bad in np.flatnonzero(~(np.abs(means) <= MAX_REWARD))[:1]:

@@ -12,9 +12,9 @@ from jaxbai.core.exact import exact
 
 
 def trimmed_count(pulls: int, trim: float) -> int:
-    """floor(αn), the number of samples that the trimmed mean drops at each end."""
-    check_number("trim", trim, 0, 0.499999, hint="It is the share dropped at each end.")
-    return math.floor(exact(trim) * pulls)
+    """floor(αn), the number of samples that the trimmed mean drops at each end; 0.5 is the median."""
+    check_number("trim", trim, 0, 0.5, hint="It is the share dropped at each end.")
+    return min(math.floor(exact(trim) * pulls), (pulls - 1) // 2)
 
 
 def trimmed_mean(samples: ArrayLike, trim: float = 0.49) -> Array:

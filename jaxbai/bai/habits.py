@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbai.bai.protocol import Adversary, Decision, Move, Plan, Stage
+from jaxbai.bai.protocol import Adversary, Blind, Decision, Move, Plan, Stage
 from jaxbai.core.checks import InputError
 
 
@@ -17,6 +17,7 @@ class Habits(NamedTuple):
     reads_samples: bool
     reads_estimates: bool
     plans: bool  # it returns a `Plan`
+    blind: bool  # its move hits samples at random
 
 
 class _Spy:
@@ -37,15 +38,15 @@ class _Spy:
         return jnp.zeros(self.shape[0])
 
 
-def observe(adversary: Adversary, width: int, pulls: int, varied: bool) -> Habits:
-    """Trace the adversary on a stage of this shape. Nothing is computed."""
+def observe(adversary: Adversary, width: int, pulls: int, varied: bool, uneven: bool) -> Habits:
+    """Trace the adversary on a stage with `varied` pulls and `uneven` noise. Nothing is run."""
     leaves, structure = jax.tree.flatten(adversary)
-    return _observe(structure, tuple(map(jax.typeof, leaves)), width, pulls, varied)
+    return _observe(structure, tuple(map(jax.typeof, leaves)), width, pulls, varied, uneven)
 
 
 @functools.lru_cache(maxsize=1024)
 def _observe(
-    structure: Any, types: tuple[Any, ...], width: int, pulls: int, varied: bool
+    structure: Any, types: tuple[Any, ...], width: int, pulls: int, varied: bool, uneven: bool
 ) -> Habits:
     spy = _Spy(width, pulls)
 
@@ -57,7 +58,8 @@ def _observe(
             active=mask,
             rank=mask.astype(jnp.int32),
             means=reals,
-            sigma=reals[0],
+            sigma=reals if uneven else reals[0],
+            support=jnp.zeros(2),
             pulls=counts,
             trimmed=counts,
             budget=one,
@@ -68,14 +70,24 @@ def _observe(
         )
         move = structure.unflatten(leaves)(jax.random.key(0), stage)
         if not isinstance(move, Move):
-            raise InputError(f"An adversary must return a Plan, Takeover or Forgery; got {move!r}.")
+            raise InputError(
+                "An adversary must return a Plan, Takeover, Forgery, Contamination or Commitment; "
+                f"got {move!r}."
+            )
         return move
 
     move = jax.eval_shape(call, [jax.ShapeDtypeStruct(t.shape, t.dtype) for t in types])
     for name, part in move._asdict().items():
-        if getattr(part, "shape", None) not in ((), (width,))[: 1 if name == "worst_first" else 2]:
+        shapes = {"worst_first": [()], "total": [(), None]}.get(name, [(), (width,)])
+        if getattr(part, "shape", None) not in shapes:
             raise InputError(f"The adversary's `{name}` has the wrong shape: {part}.")
-    return Habits(spy.reads_samples, spy.reads_estimates, isinstance(move, Plan))
+    blind = isinstance(move, Blind)
+    if blind and (spy.reads_samples or spy.reads_estimates):
+        raise InputError(
+            f"A {type(move).__name__} is made before the samples are drawn, so the adversary may "
+            "read neither stage.samples nor stage.estimates. Return a Plan instead."
+        )
+    return Habits(spy.reads_samples, spy.reads_estimates, isinstance(move, Plan), blind)
 
 
 def forget() -> None:

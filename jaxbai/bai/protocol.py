@@ -13,26 +13,50 @@ from jax.typing import ArrayLike
 from jaxbai.core import selection
 
 
+class Reading(NamedTuple):
+    """How an estimator sees the arms, once it has many samples."""
+
+    leads: np.ndarray  # [K - 1] of each rank over the best-looking arm of a worse rank
+    spread: float  # √n times its standard error, on the noisiest arm
+
+
 class Problem(NamedTuple):
     """What a learner knows before the game, as plain Python values."""
 
     num_arms: int
     epsilon: Fraction
-    sigma: float
+    sigma: float  # the largest standard deviation of a reward
     gap: float  # the least difference between two means
     gaps: np.ndarray  # [K - 1] the mean of each rank less the next; it does not say which arm
+    low: float  # the least reward; where there is none, the least mean less three sigma
+    high: float  # likewise
+    bounded: bool  # whether every clean reward lies from `low` to `high`
+    homoscedastic: bool  # whether the rewards are Gaussian with one sigma, as in the paper
+    reading: Callable[[float], Reading]  # of the mean with this trim
+    steepness: Callable[[float], float]  # 1 / the least density this near a median, in quantiles
 
 
 class Design(NamedTuple):
     """How a learner will sample, worked out on the host where arithmetic is exact."""
 
     pulls: int  # per arm and stage; for a learner with `select`, the most that it may ask for
-    trim: float = 0.49  # the share that the trimmed mean drops at each end; 0 is the plain mean
+    trim: float = 0.49  # the share of samples dropped at each end: 0 is the mean, 0.5 the median
     constants: Any = ()  # any pytree of numbers, handed back as `view.constants`
     max_stages: int = 10_000  # a trial that gets this far ends with the status "stage-cap"
     tolerance: float = math.inf  # the least difference of estimates that matters, if below the gap
     survivors: int | None = None  # the most arms kept after stage 1; see `order_free` in the docs
     guarantee: int | None = None  # the worst rank that the learner promises, for plots
+    failure: float | None = None  # the chance that its own coins break that promise
+    groups: int = 1  # more than one: the median of that many means, in place of a trimmed mean
+    ordered: int | None = None  # the ranks that the estimator must place rightly; None is all
+    pooled: bool = False  # whether estimates rest on every stage so far, not on the last alone
+    memory: int | None = None  # the most samples kept for a pooled trimmed mean; then "memory-cap"
+    max_samples: int | None = None  # a trial that has drawn this many ends with "sample-cap"
+    horizon: int | None = None  # the samples that it expects to draw, if not `pulls` of each arm
+    shrinks: bool = False  # whether most stages have few arms in contention; see `order_free`
+    even: bool = False  # whether `select` gives each arm `pulls` or nothing
+    random_order: bool = False  # whether each pull's arm is drawn at random, past predicting
+    warm_up: tuple[int, float] | None = None  # stage 1's pulls, and the lag at which it drops arms
 
 
 class View(NamedTuple):
@@ -40,9 +64,10 @@ class View(NamedTuple):
 
     stage: Array  # from 1; 0 in `init`
     active: Array  # [K] bool, the arms in contention
-    estimates: Array  # [K] the latest stage's trimmed means; -inf for an arm that was not pulled
+    estimates: Array  # [K] -inf for an arm with no samples behind its estimate
     labels: Array  # [K] int32, a number that stays with the arm
     constants: Any
+    pulls: Array  # [K] the samples behind each estimate
 
     @property
     def size(self) -> Array:
@@ -58,6 +83,10 @@ class View(NamedTuple):
         """
         among = self.active if among is None else self.active & among
         return selection.top(key, self.estimates if by is None else by, number, among, self.labels)
+
+    def some(self, key: Array, number: ArrayLike, among: Array) -> Array:
+        """Mask of `number` random arms in contention, from among a mask."""
+        return selection.some(key, number, self.active & among, self.labels)
 
 
 class Decision(NamedTuple):
@@ -104,7 +133,24 @@ class Forgery(NamedTuple):
     worst_first: ArrayLike = False
 
 
-Move = Plan | Takeover | Forgery
+class Contamination(NamedTuple):
+    """A weaker move: the referee tosses a coin for each sample, and replaces it with chance ε."""
+
+    value: ArrayLike  # [K]
+
+
+class Commitment(NamedTuple):
+    """A weaker move: replace rewards before they are pulled, from one budget for the whole game.
+
+    Each pull tampered with costs one, and the budget is spent from the first pull on.
+    """
+
+    value: ArrayLike  # [K]
+    total: ArrayLike | None = None  # None: ε times the learner's horizon
+
+
+Blind = Contamination | Commitment  # these hit samples whatever their values
+Move = Plan | Takeover | Forgery | Contamination | Commitment
 
 
 class Draw(Protocol):
@@ -125,7 +171,8 @@ class Stage:
     active: Array  # [K] bool, the arms in contention
     rank: Array  # [K] int32, from 1
     means: Array  # [K]
-    sigma: Array
+    sigma: Array  # one standard deviation, or [K] if the arms differ
+    support: Array  # [2] the least and the greatest clean reward, which may be infinite
     pulls: Array  # per arm in contention: one number, or [K] if the learner has `select`
     trimmed: Array  # samples dropped at each end, shaped like `pulls`
     budget: Array  # samples that may be replaced in this stage

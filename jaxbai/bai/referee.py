@@ -8,19 +8,21 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxbai.bai.budget import enforce
+from jaxbai.bai.budget import Terms, enforce
 from jaxbai.bai.protocol import Adversary, Decision, Learner, Stage, View
-from jaxbai.bai.sampling.fast import Fast
-from jaxbai.bai.sampling.plain import Plain, Request
+from jaxbai.bai.rewards import Rewards
+from jaxbai.bai.sampling.pool import Pool
+from jaxbai.bai.sampling.request import Arm, Request, Sampling
 from jaxbai.core.checks import InputError
 from jaxbai.core.compiling import settle
 from jaxbai.core.draws import below, derive
 from jaxbai.core.exact import Ratio
 from jaxbai.core.records import record
-from jaxbai.core.selection import count, draw_one, positions
+from jaxbai.core.selection import count, draw_one, positions, top
+from jaxbai.core.turns import in_turn
 
-STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid")
-OK, NO_ARM_LEFT, STAGE_CAP, INVALID, RUNNING = range(5)
+STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid", "sample-cap", "memory-cap")
+OK, NO_ARM_LEFT, STAGE_CAP, INVALID, SAMPLE_CAP, MEMORY_CAP, RUNNING = range(7)
 
 
 @record
@@ -29,17 +31,21 @@ class Game:
 
     learner: Learner
     adversary: Adversary
-    sampling: Plain | Fast
+    sampling: Sampling
     means: Any  # [widths[0]] best first, padded past `num_arms`; its type is that of rewards
-    sigma: ArrayLike
+    rewards: Rewards
+    support: ArrayLike  # [2]
     num_arms: ArrayLike
-    epsilon: Ratio
+    terms: Terms
     pulls: Any  # its type is that of sample counts
-    trim: Ratio
+    trim: Ratio | None  # None where nothing is trimmed
     constants: Any
     max_stages: ArrayLike
+    max_samples: ArrayLike | None
     widths: tuple[int, ...] = jax.tree.static()  # array sizes to move down as contention shrinks
-    single_stage: bool = jax.tree.static()
+    first_alone: bool = jax.tree.static()  # whether the first width serves stage 1 and no other
+    pooled: bool = jax.tree.static()
+    even: bool = jax.tree.static()
     shuffle: bool = jax.tree.static()  # whether the learner's order must be hidden from it
     double: bool = jax.tree.static()  # whether it needs JAX's 64-bit types
 
@@ -58,6 +64,8 @@ class _Progress(NamedTuple):
     active: Array  # [K] bool
     touched: Array  # [K] bool
     shown: Array  # [K]
+    pulls: Any  # [K] the samples behind `shown`, if they can differ
+    kept: Any  # the sampling's
     state: Any  # the learner's
     size: Array  # of `active`
     outcome: Outcome  # were the trial to end now
@@ -84,30 +92,51 @@ def play(key: Array, game: Game) -> Outcome:
     if game.double and jax.dtypes.canonicalize_dtype(float) != jnp.float64:
         raise InputError("This game needs 64-bit numbers. Play it in `with jax.enable_x64(True):`.")
     game = jax.tree.map(jnp.asarray, game)
+    if isinstance(pool := game.sampling, Pool):
+        # In a batch, every stage would copy every trial's pages.
+        return in_turn(_play_on, lambda: pool.room(game.widths[0]))(key, game)
+    return _play(key, game, game.sampling.start(game.means, jnp.zeros_like(game.pulls)))[0]
+
+
+def _play_on(pages: Any, key: Array, game: Game) -> tuple[Any, Outcome]:
+    kept = game.sampling.start(game.means, jnp.zeros_like(game.pulls))
+    outcome, kept = _play(key, game, kept._replace(pages=pages._replace(used=kept.pages.used)))
+    return kept.pages, outcome
+
+
+def _play(key: Array, game: Game, kept: Any) -> tuple[Outcome, Any]:
     seating = _seat(key, game)
     active = seating.rank <= game.num_arms
     unseen = jnp.full_like(game.means, -jnp.inf)
     none, nothing = jnp.int32(0), jnp.zeros_like(game.pulls)
+    pulls = jnp.full(active.shape, nothing)
     progress = _Progress(
         active,
         jnp.zeros_like(active),
         unseen,
-        game.learner.init(View(none, active, unseen, seating.labels, game.constants)),
+        pulls if game.pooled or hasattr(game.learner, "select") else None,
+        kept,
+        game.learner.init(View(none, active, unseen, seating.labels, game.constants, pulls)),
         count(active),
         Outcome(none, nothing, none, nothing, jnp.int32(RUNNING)),
     )
     later = game.widths[1:]
-    if later or game.single_stage:
+    if game.first_alone:
         # Outside a loop, all that the first stage shares between trials is computed once.
         progress = _play_stage(key, game, seating, progress)
     else:
-        progress = _play_down_to(0, key, game, seating, progress)
+        progress = _play_down_to(later[0] if later else 0, key, game, seating, progress)
     for width, narrower in zip(later, [*later[1:], 0], strict=False):
         seating, progress = _narrow(width, seating, progress)
         progress = _play_down_to(narrower, key, game, seating, progress)
 
     outcome, anyone = progress.outcome, below(derive(key, 0, 1), game.num_arms) + 1
-    return outcome._replace(rank=jnp.where(outcome.status == NO_ARM_LEFT, anyone, outcome.rank))
+    rank = jnp.where(outcome.status == NO_ARM_LEFT, anyone, outcome.rank)
+    if game.max_samples is not None or isinstance(game.sampling, Pool):
+        leader = top(derive(key, 0, 2), progress.shown, 1, progress.active, seating.rank)
+        capped = (outcome.status == SAMPLE_CAP) | (outcome.status == MEMORY_CAP)
+        rank = jnp.where(capped, jnp.max(jnp.where(leader, seating.rank, 0)), rank)
+    return outcome._replace(rank=rank), progress.kept
 
 
 def _seat(key: Array, game: Game) -> _Seating:
@@ -146,16 +175,17 @@ def _play_down_to(
 
 def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Progress:
     """The learner asks, nature draws, the adversary edits, and the learner decides."""
-    active, touched, shown, state, size, outcome = progress
+    active, touched, shown, behind, kept, state, size, outcome = progress
     rank, means, labels, hide, reveal = seating
     number = outcome.stages + 1
     select_key, nature_key, attack_key, update_key, pick_key = derive(key, number, jnp.arange(5))
 
-    def view(estimates: Array) -> View:
-        return View(number, hide(active), hide(estimates), labels, game.constants)
+    def view(estimates: Array, pulls: Array) -> View:
+        pulls = hide(jnp.where(active, pulls, 0))
+        return View(number, hide(active), hide(estimates), labels, game.constants, pulls)
 
     def decide(estimates: Array) -> tuple[Decision, Any]:
-        (keep, stop), new_state = game.learner.update(update_key, view(estimates), state)
+        (keep, stop), new_state = game.learner.update(update_key, view(estimates, total), state)
         _check_decision(keep, stop, active)
         stop = jnp.asarray(stop, bool)
         keep &= hide(active)
@@ -164,47 +194,81 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         return Decision(reveal(keep), stop), new_state
 
     if hasattr(game.learner, "select"):
-        asked = jnp.broadcast_to(game.learner.select(select_key, view(shown), state), active.shape)
-        asked = jnp.where(active, reveal(asked), 0)
-        legal = jnp.all((asked >= 0) & (asked <= game.pulls) & (asked == jnp.floor(asked)))
-        pulls = jnp.where(legal, asked, 0).astype(game.pulls.dtype)
+        asked = game.learner.select(select_key, view(shown, behind), state)
+        asked = jnp.where(active, reveal(_check_pulls(asked, active)), 0)
+        whole = (asked == 0) | (asked == game.pulls) if game.even else asked == jnp.floor(asked)
+        legal = jnp.all((asked >= 0) & (asked <= game.pulls) & whole)
+        pulls = settle(jnp.where(legal, asked, 0).astype(game.pulls.dtype))
         samples = jnp.sum(pulls, dtype=pulls.dtype)
     else:
         legal, pulls, samples = jnp.array(True), game.pulls, game.pulls * size
 
-    trimmed = game.trim.floor(pulls)
-    per_arm = jnp.broadcast_arrays(active & (pulls > 0), pulls, trimmed)
-    draw = game.sampling(Request(nature_key, means, jnp.asarray(game.sigma), rank, *per_arm))
+    before = behind if game.pooled else None
+    total = behind + pulls if game.pooled else pulls
+    usual = game.pulls if game.even else pulls  # one number is quicker to price than one an arm
+    trimmed = _trimmed(game, total if game.pooled else usual)
+    pulled, *per_arm = jnp.broadcast_arrays(active & (pulls > 0), pulls, trimmed)
+    arms = Arm(means, rank - 1, rank, *per_arm)
+    draw = game.sampling(Request(nature_key, game.rewards, arms, pulled, before, kept))
     stage = Stage(
         number=number,
         active=active,
         rank=rank,
         means=means,
-        sigma=draw.request.sigma,
+        sigma=game.rewards.scale(rank - 1),
+        support=jnp.asarray(game.support),
         pulls=pulls,
-        trimmed=trimmed,
-        budget=game.epsilon.floor(samples),
+        trimmed=trimmed * (total > 0),
+        budget=game.terms.epsilon.floor(samples),
         touched=touched,
         shown=shown,
         foresee=lambda estimates: decide(jnp.where(active, estimates, -jnp.inf))[0],
         _draw=draw,
     )
     move = game.adversary(attack_key, stage)
-    edit = settle(enforce(move, stage, game.num_arms))
-    estimates = settle(draw.corrupted(move, edit))
+    prices = game.sampling.prices(usual, trimmed, before, kept)
+    coin_key = derive(nature_key, 0, 1)
+    edit = enforce(coin_key, move, stage, game.terms, prices, game.num_arms, outcome.corrupted)
+    edit = settle(edit)
+    estimates, kept, fits = draw.corrupted(move, edit)
+    estimates = settle(jnp.where(active, estimates, -jnp.inf) if game.pooled else estimates)
     (keep, stop), new_state = decide(estimates)
 
     size = count(keep)
     status = jnp.where(number >= game.max_stages, STAGE_CAP, RUNNING)
     status = jnp.where(size == 0, NO_ARM_LEFT, jnp.where(stop, OK, status))
-    outcome = Outcome(
+    if game.max_samples is not None:
+        spent = (status == RUNNING) & (outcome.samples + samples >= game.max_samples)
+        status = jnp.where(spent, SAMPLE_CAP, status)
+    played = Outcome(
         rank=jnp.max(jnp.where(keep, rank, 0)),
         samples=outcome.samples + samples,
         stages=number,
         corrupted=outcome.corrupted + jnp.sum(jnp.abs(edit.count), dtype=samples.dtype),
         status=jnp.where(legal & edit.valid, status, INVALID).astype(jnp.int32),
     )
-    return _Progress(keep, touched | (edit.count != 0), estimates, new_state, size, outcome)
+    if fits is not None:  # a stage whose samples cannot be kept is not played
+        full = outcome._replace(status=jnp.int32(MEMORY_CAP))
+        played, keep = jax.tree.map(
+            lambda *both: jnp.where(fits, *both), (played, keep), (full, active)
+        )
+    behind = None if behind is None else total
+    touched |= edit.count != 0
+    return _Progress(keep, touched, estimates, behind, kept, new_state, size, played)
+
+
+def _trimmed(game: Game, pulls: Array) -> Array:
+    if game.trim is None:
+        return jnp.zeros_like(pulls)
+    return jnp.minimum(game.trim.floor(pulls), jnp.maximum(pulls - 1, 0) >> 1)
+
+
+def _check_pulls(asked: Any, active: Array) -> Array:
+    if jnp.shape(asked) not in ((), (1,), active.shape):
+        raise InputError(
+            f"`select` must return one number or {active.size}; got shape {jnp.shape(asked)}."
+        )
+    return jnp.broadcast_to(asked, active.shape)
 
 
 def _check_decision(keep: Any, stop: Any, active: Array) -> None:

@@ -8,21 +8,20 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbai.bai import theory
+from jaxbai.bai import ordering, theory
 from jaxbai.bai.adversaries import pooled
 from jaxbai.bai.arms import Arms, Instance
-from jaxbai.bai.estimators import trimmed_count
-from jaxbai.bai.habits import Habits, forget, observe
+from jaxbai.bai.budget import Terms
+from jaxbai.bai.habits import forget, observe
 from jaxbai.bai.protocol import Adversary, Design, Learner, Problem
 from jaxbai.bai.referee import Game
-from jaxbai.bai.sampling import law
-from jaxbai.bai.sampling.fast import FEW, Fast
-from jaxbai.bai.sampling.plain import Plain
-from jaxbai.core.checks import InputError, check_choice, check_count
+from jaxbai.bai.rewards import Normal, Rewards
+from jaxbai.bai.sampling import choice
+from jaxbai.bai.sampling.pool import Pool
+from jaxbai.core.checks import InputError, check_count, check_number
 from jaxbai.core.exact import Ratio, exact
 
 MAX_PULLS = 10**12
-MAX_HELD = 2**26  # samples in memory at once under plain sampling
 _NUMBER = (int, float, np.generic, np.ndarray, jax.Array)
 
 
@@ -49,17 +48,39 @@ def design_for(instance: Instance, learner: Learner, epsilon: float) -> Design:
     for method in ("design", "init", "update"):
         if not callable(getattr(learner, method, None)):
             raise InputError(f"{learner!r} is no learner: it has no `{method}` method.")
-    size, budget = instance.means.size, theory.check_epsilon(epsilon)
-    design = learner.design(Problem(size, budget, instance.sigma, instance.gap, instance.gaps))
+    problem = _problem(instance, epsilon)
+    design = learner.design(problem)
     if not isinstance(design, Design):
         raise InputError(f"A learner's `design` must return a Design; got {design!r}.")
     for leaf in jax.tree.leaves(design.constants):
         if not isinstance(leaf, _NUMBER):
             raise InputError(f"A Design's constants must be ints, floats or arrays; got {leaf!r}.")
+    check_number("trim", design.trim, 0, 0.5, hint="It is the share dropped at each end.")
+    if check_count("groups", design.groups, 1, ordering.MAX_GROUPS) > 1:
+        design = design._replace(trim=0)
+    ordering.check_order(instance, problem, design)
     hint = "They go as 1/gap²: set the learner's pulls, or a larger assumed_gap."
     return design._replace(
         pulls=check_count("pulls (per arm and stage)", design.pulls, 1, MAX_PULLS, hint),
         max_stages=check_count("max_stages", design.max_stages, 1, 2**31 - 1),
+    )
+
+
+def _problem(instance: Instance, epsilon: float) -> Problem:
+    rewards, margin = instance.rewards, 3 * instance.sigma
+    low, high = rewards.support
+    return Problem(
+        num_arms=instance.means.size,
+        epsilon=theory.check_epsilon(epsilon),
+        sigma=instance.sigma,
+        gap=instance.gap,
+        gaps=instance.gaps,
+        low=low if low > -math.inf else float(instance.means[-1]) - margin,
+        high=high if high < math.inf else float(instance.means[0]) + margin,
+        bounded=high - low < math.inf,
+        homoscedastic=type(rewards) is Normal and not rewards.sigma.ndim,
+        reading=functools.partial(ordering.reading, instance),
+        steepness=rewards.steepness,
     )
 
 
@@ -76,25 +97,31 @@ def assemble(
     if not callable(adversary):
         raise InputError(f"{adversary!r} is no adversary: it cannot be called with (key, stage).")
     size, pulls, varied = instance.means.size, design.pulls, hasattr(learner, "select")
+    if callable(check := getattr(adversary, "check", None)):
+        check()
     shuffle = not _order_free(learner)
     widths = (size,) if shuffle or not _order_free(adversary) else _widths(max(width, size), design)
     if inspect.isfunction(adversary) or isinstance(adversary, functools.partial):
         adversary = jax.tree_util.Partial(adversary)
     adversary = _traceable(pooled(adversary))
-    habits = observe(adversary, widths[0], pulls, varied)
-    way = _sampling(sampling, habits, design, size, varied)
+    habits = observe(adversary, widths[0], pulls, varied, instance.rewards.sigma.ndim > 0)
+    way, by_arm = choice.choose(sampling, instance, design, habits, varied)
+    widths = widths[:1] if isinstance(way, Pool) else widths
 
     most_samples = pulls * size * design.max_stages
+    if design.max_samples is not None:
+        most_samples = min(most_samples, design.max_samples + pulls * size)
     if most_samples >= 2**62:
         raise InputError(
             f"{size:,} arms, {pulls:,} pulls and up to {design.max_stages:,} stages could overflow "
             "a 64-bit count of samples. Lower the learner's pulls or max_stages."
         )
     resolution = np.spacing(np.float32(max(instance.means[0], -instance.means[-1])))
+    horizon = pulls * size if design.horizon is None else design.horizon
     double = bool(
-        most_samples >= 2**31
+        max(most_samples, design.max_samples or 0, horizon) >= 2**31
         or resolution > min(instance.gap, design.tolerance) / 4096
-        or (isinstance(way, Fast) and way.by_arm and pulls > 10_000)  # JAX's binomial and gamma
+        or ((by_arm or habits.blind or design.random_order) and pulls > 10_000)  # binomial and Beta
     )
     real, whole = (np.float64, np.int64) if double else (np.float32, np.int32)
     return Game(
@@ -102,15 +129,23 @@ def assemble(
         adversary=adversary,
         sampling=way,
         means=_padded_means(instance, widths[0], real),
-        sigma=real(instance.sigma),
+        rewards=_rewards(instance, real),
+        support=np.array(instance.rewards.support, real),
         num_arms=np.int32(size),
-        epsilon=Ratio.of(exact(epsilon)),
+        terms=Terms(
+            Ratio.of(exact(epsilon)),
+            whole(math.floor(exact(epsilon) * horizon)),
+            design.random_order,
+        ),
         pulls=whole(pulls),
-        trim=Ratio.of(exact(design.trim)),
+        trim=Ratio.of(exact(design.trim)) if design.trim else None,
         constants=design.constants,
         max_stages=np.int32(design.max_stages),
+        max_samples=None if design.max_samples is None else whole(design.max_samples),
         widths=widths,
-        single_stage=design.max_stages == 1,
+        first_alone=design.max_stages == 1 or (len(widths) > 1 and design.survivors is not None),
+        pooled=design.pooled,
+        even=design.even,
         shuffle=shuffle,
         double=double,
     )
@@ -119,6 +154,11 @@ def assemble(
 @functools.lru_cache(maxsize=16)
 def _padded_means(instance: Instance, width: int, real: type) -> np.ndarray:
     return np.pad(instance.means.astype(real), (0, width - instance.means.size))
+
+
+@functools.lru_cache(maxsize=16)
+def _rewards(instance: Instance, real: type) -> Rewards:
+    return jax.tree.map(lambda x: x.astype(real) if x.dtype.kind == "f" else x, instance.rewards)
 
 
 def _order_free(player: Any) -> bool:
@@ -146,42 +186,11 @@ def _widths(width: int, design: Design) -> tuple[int, ...]:
         return math.ceil(size / step) * step
 
     first = rounded(width)
-    if design.survivors is None or design.max_stages == 1 or first <= 32:
+    if design.max_stages == 1 or first <= 32:
         return (first,)
+    if design.survivors is None:
+        return (first, rounded(first**0.5)) if design.shrinks and first > 64 else (first,)
     # Few distinct shares, so that a grid of budgets shares a program: 0.29 covers epsilon <= 0.1.
     share = next(share for share in (0.29, 0.51, 1) if design.survivors <= share * width + 1)
     second = rounded(min(share * width + 1, first))
     return (first, second) if second <= 64 else (first, second, rounded(second / 10))
-
-
-def _sampling(choice: str, habits: Habits, design: Design, size: int, varied: bool) -> Plain | Fast:
-    check_choice("sampling", choice, ("auto", "fast", "plain"))
-    pulls, trimmed = design.pulls, trimmed_count(design.pulls, design.trim)
-    # Fewer pulls can keep one more sample, where the floor drops a step.
-    plain = Plain(
-        pulls,
-        min(pulls - 2 * trimmed + varied, pulls),
-        habits.reads_samples,
-        habits.reads_estimates,
-    )
-    needs_plain = habits.reads_samples or (habits.reads_estimates and habits.plans)
-    if needs_plain and choice == "fast":
-        raise InputError(
-            "This adversary's plan depends on the samples, which fast sampling does not draw. "
-            'Use sampling = "auto" or "plain".'
-        )
-    if needs_plain or choice == "plain":
-        held = pulls * size if habits.reads_samples else pulls
-        if held > MAX_HELD:
-            raise InputError(
-                f"Plain sampling would hold {held:,} samples at once, and the limit is "
-                f"{MAX_HELD:,}. Lower the learner's pulls, or use fast sampling with an adversary "
-                "that does not read the samples."
-            )
-        return plain
-    by_arm = habits.plans or varied
-    return Fast(
-        law=None if varied else law.fit(pulls, trimmed).astype(np.float32),
-        few=plain if by_arm and pulls <= FEW else None,
-        by_arm=by_arm,
-    )

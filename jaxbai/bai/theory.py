@@ -8,6 +8,9 @@ import functools
 import math
 from fractions import Fraction
 
+import numpy as np
+from scipy import special
+
 from jaxbai.core.checks import InputError, check_count, check_number
 from jaxbai.core.exact import exact
 
@@ -22,7 +25,7 @@ def check_epsilon(epsilon: Number, name: str = "epsilon") -> Fraction:
 
 def arm_share(epsilon: Number, breakdown: Number = 0.49) -> Fraction:
     """ε₁ = ε/ε₀, the share of the arms in contention that the adversary could take over."""
-    check_number("trim (the breakdown point)", breakdown, 0, 0.5, strict=True)
+    check_number("trim (the breakdown point)", breakdown, 1e-15, 0.5)
     return check_epsilon(epsilon) / exact(breakdown)
 
 
@@ -121,6 +124,31 @@ def sample_bound(num_arms: int, epsilon: Number, pulls: int, breakdown: Number =
         return pulls * num_arms
     least = 1 / arm_share(epsilon, breakdown)
     return math.floor(pulls * (num_arms + least - 1) * (num_arms - least + 2) / 2)
+
+
+def subset_failure(
+    num_arms: int, epsilon: Number, shortlist: int, subset: int, breakdown: Number = 0.49
+) -> float:
+    """The chance that a random subset of stage 1's shortlist holds too few honest arms.
+
+    Up to f of the shortlist were taken over. Algorithm 3 goes on with the subset, and ends on an
+    honest arm if there are more of those than the adversary can take over in all later stages.
+
+    >>> round(subset_failure(200, 0.1, shortlist=80, subset=4), 4)
+    0.0578
+    """
+    share, factor = arm_share(epsilon, breakdown), exact_c(epsilon, breakdown)
+    fake = min(corruptible(num_arms, epsilon, breakdown), shortlist)
+    lost, size = 0, subset
+    while taken := math.floor(share * size):
+        lost, size = lost + taken, math.ceil(factor * taken)
+    honest = np.arange(max(subset - fake, 0), min(lost, shortlist - fake) + 1)
+    ways = _log_choose(shortlist - fake, honest) + _log_choose(fake, subset - honest)
+    return min(float(np.exp(ways - _log_choose(shortlist, subset)).sum()), 1.0)
+
+
+def _log_choose(size: int, chosen: np.ndarray | int) -> np.ndarray:
+    return -math.log(size + 1) - special.betaln(size - chosen + 1, chosen + 1)
 
 
 def _check_arms(num_arms: int) -> int:

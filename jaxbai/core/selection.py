@@ -79,6 +79,14 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
     return settle(chosen(jnp.where(tied, luck, 0)))
 
 
+def some(key: Array, number: ArrayLike, among: Array, labels: Array) -> Array:
+    """Mask of `number` uniformly random entries of a mask, or all of it if it has fewer."""
+    lot = settle(jnp.where(among, _lot(key, labels), 0))
+    spare = count(among) > number
+    cut, _ = _bisect(lambda cut: count(lot > cut) - number, jnp.uint32, spare)
+    return settle(among & ((lot > cut) | ~spare))
+
+
 def draw_one(key: Array, among: Array, labels: Array) -> Array:
     """Mask of one uniformly random entry of a mask, or of none if it is empty."""
     lot = settle(jnp.where(among, _lot(key, labels), 0))

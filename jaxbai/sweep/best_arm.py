@@ -5,11 +5,13 @@ import functools
 import hashlib
 from collections.abc import Sequence
 
+import jax
 import numpy as np
 
 from jaxbai import bai
 from jaxbai.bai import habits, setup, theory
 from jaxbai.bai.arms import Instance
+from jaxbai.bai.ordering import Estimator
 from jaxbai.bai.referee import play
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.data.pkis2 import Pkis2
@@ -19,12 +21,42 @@ from jaxbai.sweep.engine import Task
 from jaxbai.sweep.grid import Cell
 
 NAME = "best-arm"
-BEHAVIOUR = 1
+BEHAVIOUR = 2
 CATALOG = {
-    "arms": by_name(bai.Ladder, bai.Means, Pkis2),
-    "learner": by_name(bai.Naive, bai.SingleStage, bai.RobustElimination),
+    "arms": by_name(
+        bai.Ladder,
+        bai.Means,
+        bai.Gaussian,
+        bai.Bernoulli,
+        bai.Ratings,
+        bai.StudentT,
+        bai.LogNormal,
+        bai.Observed,
+        Pkis2,
+    ),
+    "learner": by_name(
+        bai.Naive,
+        bai.SingleStage,
+        bai.RobustElimination,
+        bai.RandomSubset,
+        bai.Knockout,
+        bai.SeCbai,
+        bai.MedianSuccessiveElimination,
+        bai.Pss,
+        bai.Exp3,
+        bai.SuccessiveElimination,
+        bai.SequentialHalving,
+        bai.SuccessiveRejects,
+        bai.Lucb,
+    ),
     "adversary": by_name(
-        bai.NoAdversary, bai.Aggressive, bai.Optimistic, bai.PromoteWorst, bai.Foresight
+        bai.NoAdversary,
+        bai.Aggressive,
+        bai.Optimistic,
+        bai.PromoteWorst,
+        bai.Foresight,
+        bai.Contaminating,
+        bai.Budgeted,
     ),
 }
 SETTINGS = {"epsilon": REQUIRED}
@@ -32,7 +64,15 @@ OPTIONS = {"sampling": "auto"}
 EXAMPLES = {"epsilon": "0.05", "arms": "ladder", "learner": "robust-elimination"}
 CURVES = ()
 COLUMNS = {"rank": "int32", "samples": "int64", "stages": "int32", "corrupted": "int64"}
-FACTS = ("pulls_per_arm", "guarantee", "impossibility", "sampling", "precision")
+FACTS = (
+    "pulls_per_arm",
+    "estimated_by",
+    "guarantee",
+    "failure_chance",
+    "impossibility",
+    "sampling",
+    "precision",
+)
 STATUSES = bai.STATUSES
 INVALID = (
     "A move broke the rules: the adversary asked for NaN, `select` asked for pulls that are not "
@@ -48,7 +88,7 @@ def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]
     for cell in cells:
         if id(cell.arms) not in instances:
             if not hasattr(cell.arms, "build"):
-                raise InputError(f"{cell.arms!r} is no set of arms. Use Ladder, Means or Pkis2.")
+                raise InputError(f"{cell.arms!r} is no set of arms. Use Means or its kin.")
             instances[id(cell.arms)] = cell.arms.build()
     sizes = [instances[id(cell.arms)].means.size for cell in cells]
     learners = len({type(cell.learner) for cell in cells})
@@ -85,9 +125,12 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
         "num_arms": size,
         "epsilon": float(epsilon),
         "seed": seed,
-        "pulls_per_arm": design.pulls,
+        "pulls_per_arm": design.pulls if design.horizon is None else None,
+        "estimated_by": str(Estimator(design.trim, design.groups)),
         "guarantee": design.guarantee,
-        "impossibility": theory.impossibility(size, epsilon, design.trim),
+        "failure_chance": design.failure,
+        # Theorem 1 is about learners that sample every arm in contention in every stage.
+        "impossibility": None if design.even else theory.impossibility(size, epsilon, design.trim),
         "sampling": game.sampling.name,
         "precision": "float64" if game.double else "float32",
     }
@@ -98,5 +141,6 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
 @functools.lru_cache(maxsize=16)
 def _digest(instance: Instance) -> str:
     # In float32, so that a logarithm's last bit on another machine does not make other arms.
-    numbers = np.concatenate([instance.gaps, [instance.means[0], instance.sigma]])
-    return hashlib.sha256(numbers.astype("<f4").tobytes()).hexdigest()
+    rewards = instance.rewards
+    numbers = np.concatenate([instance.gaps, instance.means[:1], *jax.tree.leaves(rewards)], None)
+    return hashlib.sha256(type(rewards).__name__.encode() + numbers.astype("<f4").data).hexdigest()

@@ -14,7 +14,9 @@ class Naive(UniformSampling):
     order_free = True
 
     def design(self, problem: Problem) -> Design:
-        return Design(self.pulls_per_arm(problem, self.gap(problem.gap)), self.trim, max_stages=1)
+        estimator = self.chosen(problem)
+        pulls = self.pulls_per_arm(problem, estimator, self.gap(problem, estimator))
+        return Design(pulls, max_stages=1, **self.reading(estimator, None))
 
     def init(self, view: View) -> None:
         return None

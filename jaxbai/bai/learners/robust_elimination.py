@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbai.bai import theory
-from jaxbai.bai.learners.uniform import UniformSampling, expected_budget
+from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_budget
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import InputError, check_flag, check_number
 from jaxbai.core.exact import Ratio
@@ -45,22 +45,25 @@ class RobustElimination(UniformSampling):
         loose = check_flag("loose_gap", self.loose_gap)
         if loose and self.assumed_gap is not None:
             raise InputError("loose_gap and assumed_gap both set the gap. Give only one of them.")
-        guarantee = theory.guarantee(problem.num_arms, epsilon, self.trim, loose_gap=loose)
-        gap = self.gap(float(problem.gaps[guarantee - 1]) if loose else problem.gap)
+        estimator = self.chosen(problem, 4 * epsilon)
+        most = self.pulls_per_arm(problem, estimator, self.gap(problem, estimator))
+        limit = breakdown(estimator, most, epsilon)
+        guarantee = theory.guarantee(problem.num_arms, epsilon, limit, loose_gap=loose)
+        gap = self.gap(problem, estimator, guarantee if loose else None)
         threshold = gap / 2 if self.shift_threshold is None else self.shift_threshold
         constants = Constants(
-            Ratio.of(theory.arm_share(epsilon, self.trim)),
-            Ratio.of(-theory.exact_c(epsilon, self.trim)),
+            Ratio.of(theory.arm_share(epsilon, limit)),
+            Ratio.of(-theory.exact_c(epsilon, limit)),
             check_number("shift_threshold", threshold, 0),
         )
         return Design(
-            self.pulls_per_arm(problem, gap),
-            self.trim,
-            constants,
+            self.pulls_per_arm(problem, estimator, gap),
+            constants=constants,
             max_stages=problem.num_arms.bit_length() + 1,  # c ε₁ <= 1/2, so contention halves
             tolerance=2 * threshold,
-            survivors=theory.guarantee(problem.num_arms, epsilon, self.trim),
+            survivors=theory.guarantee(problem.num_arms, epsilon, limit),
             guarantee=guarantee if epsilon >= problem.epsilon else None,
+            **self.reading(estimator, None),
         )
 
     def init(self, view: View) -> Range:
@@ -68,14 +71,17 @@ class RobustElimination(UniformSampling):
         return Range(unseen, -unseen)
 
     def update(self, key: Array, view: View, state: Range) -> tuple[Decision, Range]:
-        arm_share, minus_c, shift_threshold = view.constants
-        shift = jnp.maximum(view.estimates - state.lowest, state.highest - view.estimates)
-        corruptible = arm_share.floor(view.size)
-        stop = corruptible < 1
-        keep = view.top(
-            key, jnp.where(stop, 1, -minus_c.floor(corruptible)), shift <= shift_threshold
-        )
-        seen = Range(
-            jnp.minimum(state.lowest, view.estimates), jnp.maximum(state.highest, view.estimates)
-        )
-        return Decision(keep, stop), seen
+        steady, number, stop, seen = judge(view.constants, view, state)
+        return Decision(view.top(key, number, steady), stop), seen
+
+
+def judge(constants: Constants, view: View, state: Range) -> tuple[Array, Array, Array, Range]:
+    """The arms that pass the shift test, how many to keep, whether to stop, and the new ranges."""
+    arm_share, minus_c, shift_threshold = constants
+    shift = jnp.maximum(view.estimates - state.lowest, state.highest - view.estimates)
+    corruptible = arm_share.floor(view.size)
+    stop = corruptible < 1
+    seen = Range(
+        jnp.minimum(state.lowest, view.estimates), jnp.maximum(state.highest, view.estimates)
+    )
+    return shift <= shift_threshold, jnp.where(stop, 1, -minus_c.floor(corruptible)), stop, seen

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbai.bai import theory
-from jaxbai.bai.learners.uniform import UniformSampling, expected_budget
+from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_budget
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import check_number
 from jaxbai.core.draws import below, derive
@@ -24,12 +24,14 @@ class SingleStage(UniformSampling):
     order_free = True
 
     def design(self, problem: Problem) -> Design:
-        check_number("c", self.c, 1)
+        c = exact(check_number("c", self.c, 1))
         epsilon = expected_budget(problem, self.assumed_epsilon)
-        corruptible = theory.corruptible(problem.num_arms, epsilon, self.trim)
-        shortlist = min(max(math.ceil(exact(self.c) * corruptible), 1), problem.num_arms)
-        pulls = self.pulls_per_arm(problem, self.gap(problem.gap))
-        return Design(pulls, self.trim, constants=shortlist, max_stages=1)
+        estimator = self.chosen(problem, 2 * c * epsilon)  # so that it shortlists half at most
+        pulls = self.pulls_per_arm(problem, estimator, self.gap(problem, estimator))
+        limit = breakdown(estimator, pulls, epsilon)
+        corruptible = theory.corruptible(problem.num_arms, epsilon, limit)
+        shortlist = min(max(math.ceil(c * corruptible), 1), problem.num_arms)
+        return Design(pulls, constants=shortlist, max_stages=1, **self.reading(estimator, None))
 
     def init(self, view: View) -> None:
         return None

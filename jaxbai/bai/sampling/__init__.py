@@ -1,1 +1,1 @@
-"""The two ways of producing a stage's estimates. They have the same distribution."""
+"""The ways of producing a stage's estimates. Plain and fast ones have the same distribution."""

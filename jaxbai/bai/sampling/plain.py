@@ -1,6 +1,6 @@
 """Plain sampling: draw every sample and sort."""
 
-from typing import NamedTuple
+import functools
 
 import jax
 import jax.numpy as jnp
@@ -9,39 +9,25 @@ from jax import Array
 
 from jaxbai.bai.budget import Edit
 from jaxbai.bai.estimators import edited
-from jaxbai.bai.protocol import Move
-from jaxbai.core.draws import bits, to_normal
+from jaxbai.bai.protocol import Blind, Move
+from jaxbai.bai.rewards import Rewards
+from jaxbai.bai.sampling.request import Arm, Fresh, Request, Result
+from jaxbai.core.draws import bits
 from jaxbai.core.records import record
-from jaxbai.core.selection import map_where, sort_rows
+from jaxbai.core.selection import sort_rows
 
 BLOCK = 2**18  # the most samples of one trial that are held at a time, or one arm's if it has more
 
 
-class Request(NamedTuple):
-    """The pulls of one stage."""
-
-    key: Array
-    means: Array  # [K]
-    sigma: Array
-    labels: Array  # [K] an arm's draws depend on its label, not on its place in the array
-    pulled: Array  # [K] bool
-    pulls: Array  # [K]
-    trimmed: Array  # [K] samples dropped at each end
-
-    @property
-    def arms(self) -> tuple[Array, Array, Array, Array]:
-        """The arrays that describe each arm."""
-        return self.means, self.labels, self.pulls, self.trimmed
-
-
 @record
-class Plain:
+class Plain(Fresh):
     """Draws every sample. It serves any adversary, and its cost grows with the pulls."""
 
     capacity: int = jax.tree.static()  # the most pulls of one arm
     window: int = jax.tree.static()  # the most samples that a trimmed mean keeps
     whole: bool = jax.tree.static()  # whether the adversary reads them, so that all are held
     previewed: bool = jax.tree.static()  # whether it reads the clean estimates
+    averaged: bool = jax.tree.static(default=False)
 
     name = "plain"
 
@@ -49,7 +35,6 @@ class Plain:
         return PlainDraw(self, request)
 
     def footprint(self, width: int) -> tuple[int, int]:
-        """A trial's memory and time, in arms of a trial under fast sampling."""
         drawn = width * self.capacity
         held = drawn if self.whole else self._block(width) * self.capacity
         return max(width, held // 8), max(width, drawn // 2)
@@ -59,31 +44,39 @@ class Plain:
         index = jnp.arange(self.capacity, dtype=jnp.int32)
         return sort_rows(jnp.where(index < pulls, bits(key, label, index), np.uint32(2**32 - 1)))
 
-    def estimate(
-        self, words: Array, mean: Array, sigma: Array, pulls: Array, trimmed: Array, *edit: Array
-    ) -> Array:
+    def estimate(self, rewards: Rewards, words: Array, arm: Arm, *edit: Array) -> Array:
         """One arm's trimmed mean, after an edit (a count and a value) if one is given."""
+        place = arm.trimmed + jnp.arange(self.window, dtype=arm.trimmed.dtype)
+        window = samples_at(rewards, words, arm, place, *edit)
+        # Dividing last keeps equal sums tied, and a power of two keeps far values finite.
+        scale = 0.5 ** (self.window - 1).bit_length()
+        total = jnp.sum(jnp.where(place < arm.pulls - arm.trimmed, window * scale, 0))
+        return total / ((arm.pulls - 2 * arm.trimmed).astype(total.dtype) * scale)
 
-        def sample(place: Array) -> Array:
-            return mean + sigma * to_normal(words.at[place].get(mode="clip"))
-
-        place = trimmed + jnp.arange(self.window, dtype=trimmed.dtype)
-        window = edited(sample, pulls, place, *edit) if edit else sample(place)
-        kept = (pulls - 2 * trimmed).astype(mean.dtype)
-        return jnp.sum(jnp.where(place < pulls - trimmed, window / kept, 0))
-
-    def estimate_where(self, request: Request, mask: Array, *edit: Array) -> Array:
+    def estimate_where(
+        self, request: Request, mask: Array, *edit: Array, blind: bool = False
+    ) -> Array:
         """The estimates of the masked arms, a block of arms at a time."""
 
-        def one(mean: Array, label: Array, pulls: Array, trimmed: Array, *edit: Array) -> Array:
-            words = self.sorted_words(request.key, label, pulls)
-            return self.estimate(words, mean, request.sigma, pulls, trimmed, *edit)
+        def one(arm: Arm, *edit: Array) -> Array:
+            # A blind edit is one of the highest samples, with those left undrawn.
+            words = self.sorted_words(request.key, arm.label, arm.pulls + (blind and edit[0]))
+            return self.estimate(request.rewards, words, arm, *edit)
 
-        return map_where(one, mask, self._block(mask.size), *request.arms, *edit)
+        return request.each(one, mask, self._block(mask.size), *edit)
 
     def _block(self, width: int) -> int:
         # An eighth of the arms, so that little of a block is drawn for arms that are not there.
         return max(1, min(BLOCK // self.capacity, max(8, width // 8)))
+
+
+def samples_at(rewards: Rewards, words: Array, arm: Arm, place: Array, *edit: Array) -> Array:
+    """One arm's sorted samples at these places, after an edit if one is given."""
+
+    def sample(place: Array) -> Array:
+        return rewards.draw(arm.number, arm.mean, words.at[place].get(mode="clip"))
+
+    return edited(sample, arm.pulls, place, *edit) if edit else sample(place)
 
 
 class PlainDraw:
@@ -91,27 +84,29 @@ class PlainDraw:
 
     def __init__(self, plain: Plain, request: Request) -> None:
         self.plain, self.request = plain, request
-        key, means, sigma, labels, pulled, pulls, _ = request
+        arms = request.arms
         if plain.whole:
-            self.words = jax.vmap(plain.sorted_words, (None, 0, 0))(key, labels, pulls)
-            drawn = pulled[:, None] & (jnp.arange(plain.capacity) < pulls[:, None])
-            self.samples = jnp.where(drawn, means[:, None] + sigma * to_normal(self.words), jnp.inf)
+            self.words = jax.vmap(plain.sorted_words, (None, 0, 0))(
+                request.key, arms.label, arms.pulls
+            )
+            drawn = request.pulled[:, None] & (jnp.arange(plain.capacity) < arms.pulls[:, None])
+            rewards = request.rewards.draw(arms.number[:, None], arms.mean[:, None], self.words)
+            self.samples = jnp.where(drawn, rewards, jnp.inf)
         if plain.previewed:
             self.estimates = self._estimate()
 
-    def corrupted(self, move: Move, edit: Edit) -> Array:
-        """The estimates after the edit."""
+    def corrupted(self, move: Move, edit: Edit) -> Result:
         if self.plain.previewed and not self.plain.whole:  # only edited arms need drawing again
             touched = edit.count != 0
             found = self.plain.estimate_where(self.request, touched, edit.count, edit.value)
-            return jnp.where(touched, found, self.estimates)
-        return self._estimate(edit.count, edit.value)
+            return Result(jnp.where(touched, found, self.estimates))
+        return Result(self._estimate(edit.count, edit.value, blind=isinstance(move, Blind)))
 
-    def _estimate(self, *edit: Array) -> Array:
-        _, means, sigma, _, pulled, pulls, trimmed = self.request
+    def _estimate(self, *edit: Array, blind: bool = False) -> Array:
+        request = self.request
         if not self.plain.whole:
-            found = self.plain.estimate_where(self.request, pulled, *edit)
+            found = self.plain.estimate_where(request, request.pulled, *edit, blind=blind)
         else:
-            sigmas = jnp.broadcast_to(sigma, means.shape)
-            found = jax.vmap(self.plain.estimate)(self.words, means, sigmas, pulls, trimmed, *edit)
-        return jnp.where(pulled, found, -jnp.inf)
+            one = functools.partial(self.plain.estimate, request.rewards)
+            found = jax.vmap(one)(self.words, request.arms, *edit)
+        return jnp.where(request.pulled, found, -jnp.inf)

@@ -1,0 +1,148 @@
+"""Many growing lists of numbers in one fixed array, and order statistics of a list with no sort.
+
+A list is a chain of pages, newest first. Numbers are stored as int32 that compare as they do.
+Every loop here has a length that depends on the data, so it suits a trial that runs alone.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+T = TypeVar("T")
+
+_LOWEST, _EMPTY = np.int32(-(2**31)), np.int32(2**31 - 1)
+_GUIDED = 10  # passes that follow the caller's guesses, before bisection takes over
+
+
+class Pages(NamedTuple):
+    numbers: Array  # [pages, size] int32
+    earlier: Array  # [pages] the page before in the same list
+    used: Array  # the pages given out
+
+
+class Chain(NamedTuple):
+    """One list."""
+
+    head: Array  # its newest page
+    length: Array
+
+
+def append(
+    pages: Pages, chain: Chain, more: Array, source: Callable[[Array], Array]
+) -> tuple[Pages, Chain]:
+    """Add `source(i)` for each i below `more`."""
+    size = pages.numbers.shape[1]
+
+    def write(number: Array, carry: tuple[Pages, Array]) -> tuple[Pages, Array]:
+        (numbers, earlier, used), head = carry
+        new = number * size >= chain.length
+        page = jnp.where(new, used, head)
+        index = number * size + jnp.arange(size, dtype=jnp.int32) - chain.length
+        row = jnp.where(index < more, _encode(source(index)), _EMPTY)
+        numbers = lax.dynamic_update_index_in_dim(
+            numbers, jnp.where(index < 0, _row(numbers, page), row), page, 0
+        )
+        earlier = lax.dynamic_update_index_in_dim(earlier, head, used, 0)
+        return Pages(numbers, earlier, used + new), page
+
+    length = chain.length + more
+    pages, head = lax.fori_loop(
+        chain.length // size, (length + size - 1) // size, write, (pages, chain.head)
+    )
+    return pages, Chain(head, length)
+
+
+def trimmed_mean(
+    pages: Pages, chain: Chain, trimmed: Array, guess: Callable[[Array], Array], median: bool
+) -> Array:
+    """A list's trimmed mean. `guess(share)` should be near its quantiles, for speed alone."""
+    last = chain.length - trimmed - 1
+    low = _select(pages, chain, trimmed, guess)
+    if median:
+        count, _, above = _split(pages, chain, low)
+        return _decode(low) / 2 + _decode(jnp.where(count > last, low, above)) / 2
+    high = _select(pages, chain, last, guess)
+    scale = np.float32(2.0**-28)  # keeps a sum of far values finite
+
+    def add(sums: tuple[Array, ...], row: Array) -> tuple[Array, ...]:
+        inside = jnp.where((low < row) & (row < high), _decode(row) * scale, 0)
+        return sums[0] + (row <= low), sums[1] + (row < high), sums[2] + inside
+
+    zeros = jnp.zeros(pages.numbers.shape[1], jnp.int32)
+    sums = _fold(pages, chain, add, (zeros, zeros, zeros.astype(jnp.float32)))
+    up_to_low, under_high, total = (part.sum(dtype=part.dtype) for part in sums)
+    total += (up_to_low - trimmed) * (_decode(low) * scale)
+    total += (last + 1 - under_high) * (_decode(high) * scale)
+    return jnp.where(low == high, _decode(low), total / ((last + 1 - trimmed) * scale))
+
+
+class _Bracket(NamedTuple):
+    """Two numbers that enclose the one sought. Each pass moves one inward, onto the list."""
+
+    low: Array
+    high: Array
+    share: Array  # where to guess next
+    passes: Array
+
+
+def _select(pages: Pages, chain: Chain, place: Array, guess: Callable[[Array], Array]) -> Array:
+    """The number at a sorted place. A good guess leaves the root of the last one's error."""
+
+    def narrow(bracket: _Bracket) -> _Bracket:
+        low, high, share, passes = bracket
+        cut = jnp.where(passes < _GUIDED, _encode(guess(share)), (low >> 1) + (high >> 1))
+        count, below, above = _split(pages, chain, jnp.clip(cut, low, high - 1))
+        excess = count - place
+        return _Bracket(
+            jnp.where(excess <= 0, above, jnp.where(excess == 1, below, low)),
+            jnp.where(excess > 0, below, jnp.where(excess == 0, above, high)),
+            share - (excess.astype(jnp.float32) - 0.5) / length,
+            passes + 1,
+        )
+
+    length = chain.length.astype(jnp.float32)
+    share = (place.astype(jnp.float32) + 0.5) / length
+    start = _Bracket(jnp.asarray(_LOWEST), jnp.asarray(_EMPTY), share, jnp.int32(0))
+    return lax.while_loop(lambda bracket: bracket.low < bracket.high, narrow, start).low
+
+
+def _split(pages: Pages, chain: Chain, cut: Array) -> tuple[Array, Array, Array]:
+    """How many numbers are at most `cut`, the greatest of those, and the least of the others."""
+
+    def add(found: tuple[Array, ...], row: Array) -> tuple[Array, ...]:
+        under = row <= cut
+        below = jnp.maximum(found[1], jnp.where(under, row, _LOWEST))
+        return found[0] + under, below, jnp.minimum(found[2], jnp.where(under, _EMPTY, row))
+
+    zeros = jnp.zeros(pages.numbers.shape[1], jnp.int32)
+    count, below, above = _fold(pages, chain, add, (zeros, zeros + _LOWEST, zeros + _EMPTY))
+    return count.sum(dtype=jnp.int32), below.max(), above.min()
+
+
+def _fold(pages: Pages, chain: Chain, add: Callable[[T, Array], T], start: T) -> T:
+    def visit(_: Array, carry: tuple[Array, T]) -> tuple[Array, T]:
+        page, found = carry
+        return _row(pages.earlier, page), add(found, _row(pages.numbers, page))
+
+    size = pages.numbers.shape[1]
+    visits = (chain.length + size - 1) // size
+    return lax.fori_loop(jnp.int32(0), visits, visit, (chain.head, start))[1]
+
+
+def _row(array: Array, index: Array) -> Array:
+    return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
+
+
+def _flip(word: Array) -> Array:
+    return word ^ ((word >> 31) & _EMPTY)
+
+
+def _encode(values: Array) -> Array:
+    return _flip(lax.bitcast_convert_type(values.astype(jnp.float32), jnp.int32))
+
+
+def _decode(words: Array) -> Array:
+    return lax.bitcast_convert_type(_flip(words), jnp.float32)
