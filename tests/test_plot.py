@@ -38,7 +38,17 @@ def test_ranks_shows_the_means_and_the_bounds(results):
 def test_any_slice_can_be_drawn(results, tmp_path, part, x, panels):
     assert len(plot.samples(results.isel(part), x).axes) == panels
     saved = plot.save_all(results.isel(part), tmp_path, x)
-    assert [path.name for path in saved] == ["ranks.png", "samples.png", "histograms.png"]
+    expected = ["ranks", "samples", "histograms", "trade-off"][: 3 if "learner" in part else 4]
+    assert [path.stem for path in saved] == expected
+
+
+def test_the_trade_off_sets_ranks_against_samples_and_stages(results):
+    part = results.sel(num_arms=20, shift_threshold=0.5, adversary="optimistic").sortby("epsilon")
+    means = part[["rank", "samples", "stages"]].sel(learner="robust-elimination").mean("trial")
+    costs = (means["samples"] / 20, means["stages"])
+    for ax, cost in zip(plot.trade_off(part).axes, costs, strict=True):
+        (line,) = (line for line in ax.lines if line.get_label() == "robust-elimination")
+        np.testing.assert_allclose(line.get_data(), [cost, means["rank"] / 20])
 
 
 def test_an_unknown_axis_is_named(results):

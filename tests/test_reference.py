@@ -33,9 +33,10 @@ def test_every_reference_row(outside, name):
 def test_reproduce_draws_the_figures_and_prints_the_claims(command, tmp_path):
     status, printed = command("reproduce", "--out", "paper")
     assert status == 0
-    for number in (2, 3, 6, 7):
+    for number in (1, 2, 3, 6, 7):
         assert (tmp_path / f"paper/figure-{number}.png").read_bytes().startswith(b"\x89PNG")
         assert (tmp_path / f"paper/figure-{number}.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "paper/trade-off.png").exists()
     assert "0.001 to 0.065" in printed
     assert "in 25,000 of 25,000 trials" in printed
     claims = pd.concat(map(pd.read_csv, tmp_path.glob("paper/*-claims.csv")))

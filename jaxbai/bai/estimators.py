@@ -12,7 +12,7 @@ from jaxbai.core.exact import exact
 
 
 def trimmed_count(pulls: int, trim: float) -> int:
-    """floor(αn), the number of samples that the trimmed mean drops at each end; 0.5 is the median."""
+    """floor(αn), the number of samples dropped at each end. A trim of 0.5 is the median."""
     check_number("trim", trim, 0, 0.5, hint="It is the share dropped at each end.")
     return min(math.floor(exact(trim) * pulls), (pulls - 1) // 2)
 

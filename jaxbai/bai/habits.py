@@ -1,5 +1,6 @@
 """Finding out, by tracing it, what an adversary reads and what kind of move it makes."""
 
+import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbai.bai.protocol import Adversary, Blind, Decision, Move, Plan, Stage
+from jaxbai.bai.protocol import Adversary, Blind, Decision, Draw, Move, Plan, Stage
 from jaxbai.core.checks import InputError
 
 
@@ -38,6 +39,27 @@ class _Spy:
         return jnp.zeros(self.shape[0])
 
 
+def example_stage(rank: Array, active: Array, means: Array, draw: Draw) -> Stage:
+    """The second stage of a game in which the learner stops, and keeps the arm that looks best."""
+    return Stage(
+        number=jnp.int32(2),
+        active=active,
+        rank=rank,
+        means=means,
+        sigma=jnp.ones(()),
+        support=jnp.array([-jnp.inf, jnp.inf]),
+        pulls=jnp.int32(35),
+        trimmed=jnp.int32(17),
+        budget=jnp.int32(70),
+        touched=rank % 2 == 0,
+        shown=means,
+        foresee=lambda seen: Decision(
+            active & (seen == jnp.max(seen, where=active, initial=-jnp.inf)), jnp.array(True)
+        ),
+        _draw=draw,
+    )
+
+
 def observe(adversary: Adversary, width: int, pulls: int, varied: bool, uneven: bool) -> Habits:
     """Trace the adversary on a stage with `varied` pulls and `uneven` noise. Nothing is run."""
     leaves, structure = jax.tree.flatten(adversary)
@@ -51,23 +73,12 @@ def _observe(
     spy = _Spy(width, pulls)
 
     def call(leaves: list[Array]) -> Move:
-        one, mask, reals = jnp.int32(1), jnp.ones(width, bool), jnp.zeros(width)
-        counts = mask.astype(jnp.int32) if varied else one
-        stage = Stage(
-            number=one,
-            active=mask,
-            rank=mask.astype(jnp.int32),
-            means=reals,
-            sigma=reals if uneven else reals[0],
-            support=jnp.zeros(2),
-            pulls=counts,
-            trimmed=counts,
-            budget=one,
-            touched=mask,
-            shown=reals,
-            foresee=lambda _: Decision(mask, mask[0]),
-            _draw=spy,
-        )
+        rank = jnp.arange(width, dtype=jnp.int32) + 1
+        stage = example_stage(rank, rank > 0, jnp.zeros(width), spy)
+        if varied:
+            stage = dataclasses.replace(stage, pulls=rank, trimmed=rank)
+        if uneven:
+            stage = dataclasses.replace(stage, sigma=stage.means)
         move = structure.unflatten(leaves)(jax.random.key(0), stage)
         if not isinstance(move, Move):
             raise InputError(
@@ -78,8 +89,8 @@ def _observe(
 
     move = jax.eval_shape(call, [jax.ShapeDtypeStruct(t.shape, t.dtype) for t in types])
     for name, part in move._asdict().items():
-        shapes = {"worst_first": [()], "total": [(), None]}.get(name, [(), (width,)])
-        if getattr(part, "shape", None) not in shapes:
+        shapes = [()] if name in ("worst_first", "total") else [(), (width,)]
+        if getattr(part, "shape", () if name == "total" else None) not in shapes:
             raise InputError(f"The adversary's `{name}` has the wrong shape: {part}.")
     blind = isinstance(move, Blind)
     if blind and (spy.reads_samples or spy.reads_estimates):

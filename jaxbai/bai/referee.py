@@ -23,6 +23,10 @@ from jaxbai.core.turns import in_turn
 
 STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid", "sample-cap", "memory-cap")
 OK, NO_ARM_LEFT, STAGE_CAP, INVALID, SAMPLE_CAP, MEMORY_CAP, RUNNING = range(7)
+RULES = (
+    "A move broke the rules: the adversary asked for NaN, `select` asked for pulls that are not "
+    "whole numbers from 0 to the design's `pulls`, or more arms were kept than its `survivors`."
+)
 
 
 @record

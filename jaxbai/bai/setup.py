@@ -99,13 +99,16 @@ def assemble(
     size, pulls, varied = instance.means.size, design.pulls, hasattr(learner, "select")
     if callable(check := getattr(adversary, "check", None)):
         check()
-    shuffle = not _order_free(learner)
-    widths = (size,) if shuffle or not _order_free(adversary) else _widths(max(width, size), design)
+    shuffle = not order_free(learner)
+    free = not shuffle and order_free(adversary)
+    widths = _widths(max(width, size), design) if free else (size,)
     if inspect.isfunction(adversary) or isinstance(adversary, functools.partial):
         adversary = jax.tree_util.Partial(adversary)
     adversary = _traceable(pooled(adversary))
     habits = observe(adversary, widths[0], pulls, varied, instance.rewards.sigma.ndim > 0)
     way, by_arm = choice.choose(sampling, instance, design, habits, varied)
+    if free and (design.random_order or habits.blind):
+        widths = _widths(size, design)  # these draw by place, so no other cell may pad them
     widths = widths[:1] if isinstance(way, Pool) else widths
 
     most_samples = pulls * size * design.max_stages
@@ -161,7 +164,7 @@ def _rewards(instance: Instance, real: type) -> Rewards:
     return jax.tree.map(lambda x: x.astype(real) if x.dtype.kind == "f" else x, instance.rewards)
 
 
-def _order_free(player: Any) -> bool:
+def order_free(player: Any) -> bool:
     """Whether the player's own class, not a parent, says that it treats all places alike."""
     return vars(type(player)).get("order_free") is True
 

@@ -2,6 +2,7 @@
 
 import math
 
+import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -56,6 +57,42 @@ def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
     return layout.finish(figure)
 
 
+@layout.styled()
+def trade_off(results: xr.Dataset, x: str | None = None) -> Figure:
+    """Mean rank against mean samples and against mean stages. A line follows a learner along x."""
+    results, x, others = layout.arrange(_per_arm(results, "rank"), x)
+    costs = {
+        "Mean samples per arm": results["samples"] / results["num_arms"],
+        "Mean stages": results["stages"],
+    }
+    over = [*others, "adversary"]
+    rows = list(np.ndindex(*(results.sizes[axis] for axis in over)))
+    if (size := len(rows)) > layout.MAX_PANELS:
+        raise InputError(f"The figure would have {size} rows. Plot a .sel of the results.")
+    figure, axes = plt.subplots(
+        size, 2, figsize=(10.5, 0.9 + 2.4 * size), sharex="col", sharey="row", squeeze=False
+    )
+    figure.set_layout_engine("constrained")
+    for row, places in zip(axes, rows, strict=True):
+        for ax, (name, cost) in zip(row, costs.items(), strict=True):
+            panel = results.assign(paid=cost).isel(dict(zip(over, places, strict=True)))
+            title = "".join(f"{axis} = {panel[axis].item()}, " for axis in others)
+            title += f"against {panel['adversary'].item()}"
+            for label, colour, marker, line in layout.lines(panel, ["learner"]):
+                (rank, error), paid = interval(line["shown"]), interval(line["paid"])[0]
+                ax.plot(paid, rank, color=colour, lw=1.2, label=label, **marker)
+                ax.errorbar(paid, rank, error, fmt="none", color=colour, lw=0.8)
+            ax.set(title=title, xlabel=name, ylabel="Mean normalised rank")
+            if cost.mean("trial").max() > 10 * cost.mean("trial").min():
+                ax.set_xscale("log")
+                ax.xaxis.set_major_formatter("{x:g}")
+            ax.label_outer()
+    if results.sizes[x] > 1:
+        first, last = results[x].values[[0, -1]]
+        figure.supxlabel(f"Each line follows {x} from {first} to {last}", size=9, color="0.3")
+    return layout.finish(figure)
+
+
 def _per_arm(results: xr.Dataset, name: str) -> xr.Dataset:
     if not isinstance(results, xr.Dataset) or name not in results:
         raise InputError(
@@ -79,17 +116,17 @@ def _bounds(ax: Axes, at: np.ndarray, panel: xr.Dataset, x: str) -> None:
 
 
 def usual(results: xr.Dataset, x: str | None = None) -> dict[str, Figure]:
-    """The ranks, the samples, and histograms at the last value of any other parameter."""
+    """Ranks and samples; and at the last value of any other parameter, the other figures."""
     shown = _per_arm(results, "rank")
     played = shown["rank"].notnull()
     # An axis whose last value some player lacks stays, and gets a row of panels for each value.
     others = [a for a in layout.arrange(shown, x)[2] if (played.any(a) == played[{a: -1}]).all()]
     titled = ", ".join(f"{axis} = {results[axis].values[-1]}" for axis in others)
-    figures = {
-        "ranks": ranks(results, x),
-        "samples": samples(results, x),
-        "histograms": histograms(results.isel(dict.fromkeys(others, -1)), x),
-    }
-    if titled:
-        figures["histograms"].suptitle(titled, parse_math=False, size=10)
-    return figures
+    figures = {"ranks": ranks(results, x), "samples": samples(results, x)}
+    last = results.isel(dict.fromkeys(others, -1))
+    sliced = {"histograms": histograms(last, x)}
+    if results.sizes.get("learner", 1) > 1:
+        sliced["trade-off"] = trade_off(last, x)
+    for figure in sliced.values() if titled else ():
+        figure.suptitle(titled, parse_math=False, size=10)
+    return figures | sliced

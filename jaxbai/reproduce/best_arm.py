@@ -17,6 +17,14 @@ from jaxbai.sweep.runner import Sweep
 _NAMES = {
     claims.SINGLE: "Algorithm 2",
     claims.ROBUST: "Algorithm 3",
+    "se-cbai": "Mukherjee et al. (SE-CBAI)",
+    "median-successive-elimination": "Altschuler et al. (Algorithm 3)",
+    "pss": "Zhong et al. (PSS)",
+    "exp3": "Auer et al. (Exp3)",
+    "random-subset": "Algorithm 3 on a random subset",
+    "knockout": "Knockout",
+    "none": "No corruption",
+    "promote-worst": "Promoting the worst arms",
     "aggressive": "Strategy 1 (aggressive)",
     "optimistic": "Strategy 2 (optimistic)",
 }
@@ -31,13 +39,22 @@ class Experiment(NamedTuple):
     histograms_of: str | None = None
 
 
+_PAPER = ([claims.SINGLE, claims.ROBUST], ["aggressive", "optimistic"])
+_PLAYERS = {
+    "baselines": (claims.BASELINES, ["promote-worst", "none"]),
+    "ladder": _PAPER,
+    "pkis2": _PAPER,
+    "robust": ([*_PAPER[0], "random-subset", "knockout"], _PAPER[1]),
+}
 EXPERIMENTS = {
+    "figure-1": Experiment("baselines", {}, claims.figure_1),
     "figure-2": Experiment("ladder", {"adversary": "aggressive"}, claims.figure_2),
     "figure-3": Experiment("ladder", {"adversary": "optimistic"}, claims.figure_3),
     "figure-4": Experiment("pkis2", {"adversary": "aggressive"}, claims.figure_4),
     "figure-5": Experiment("pkis2", {"adversary": "optimistic"}, claims.figure_5),
     "figure-6": Experiment("ladder", {"num_arms": 500}, claims.figure_6, claims.SINGLE),
     "figure-7": Experiment("ladder", {"num_arms": 500}, claims.figure_7, claims.ROBUST),
+    "trade-off": Experiment("robust", {}, claims.trade_off),
 }
 
 
@@ -53,6 +70,7 @@ def reproduce(
     chosen = {name: EXPERIMENTS[name] for name in names}
     needed = dict.fromkeys(experiment.sweep for experiment in chosen.values())
     arms: dict[str, Any] = {"ladder": bai.Ladder(range(100, 1001, 100))}  # type: ignore[arg-type]
+    arms["baselines"] = arms["robust"] = bai.Ladder(200)
     if pkis2:
         arms["pkis2"] = Pkis2(pkis2)
         arms["pkis2"].build()  # a bad file is refused even if no chosen figure needs it
@@ -61,9 +79,8 @@ def reproduce(
             "Figures 4 and 5 need the PKIS2 table. Run `jaxbai data fetch pkis2`, then pass "
             "--pkis2 pkis2.xlsx."
         )
-    players = ([claims.SINGLE, claims.ROBUST], ["aggressive", "optimistic"])
     budgets = np.linspace(0.01, 0.1, 10)
-    sweeps = {n: Sweep(arms[n], *players, budgets, trials=trials, out=out / n) for n in needed}
+    sweeps = {n: Sweep(arms[n], *_PLAYERS[n], budgets, trials=trials, out=out / n) for n in needed}
     results = {name: sweep.play().dataset() for name, sweep in sweeps.items()}
 
     for name, experiment in chosen.items():
@@ -73,14 +90,17 @@ def reproduce(
 
 
 def _draw(results: xr.Dataset, experiment: Experiment, stem: Path) -> None:
-    guarantee = results["guarantee"].sel(learner=claims.ROBUST).variable.copy()
-    guarantee.attrs["long_name"] = "Guarantee of\nAlgorithm 3"
-    results = results.assign_coords(guarantee=guarantee)
+    if _PLAYERS[experiment.sweep] is _PAPER:
+        guarantee = results["guarantee"].sel(learner=claims.ROBUST).variable.copy()
+        guarantee.attrs["long_name"] = "Guarantee of\nAlgorithm 3"
+        results = results.assign_coords(guarantee=guarantee)
     for role in ("learner", "adversary"):
         named = np.vectorize(_NAMES.get, [object])(results[role].values)
         results = results.assign_coords({role: (results[role].dims, named)})
     if experiment.histograms_of:
         figure = plot.histograms(results.sel(learner=_NAMES[experiment.histograms_of]))
+    elif experiment.sweep == "robust":
+        figure = plot.trade_off(results)
     else:
         figure = plot.ranks(results)
     arms = "PKIS2, ACVRL1" if experiment.sweep == "pkis2" else "Gaussian arms, Δ = 1, σ = 0.1"

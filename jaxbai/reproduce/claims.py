@@ -7,6 +7,7 @@ from jaxbai.bai import theory
 from jaxbai.reproduce.report import Claim
 
 SINGLE, ROBUST = "single-stage", "robust-elimination"
+BASELINES = ["se-cbai", "median-successive-elimination", "pss", "exp3"]
 
 
 def _normalised(results: xr.Dataset, learner: str) -> xr.DataArray:
@@ -50,6 +51,54 @@ def _comparison(results: xr.Dataset) -> list[Claim]:
 def _every(claim: str, holds: xr.DataArray) -> Claim:
     measured = f"in {int(holds.sum()):,} of {holds.size:,} trials"
     return Claim(claim, "always", measured, bool(holds.all()))
+
+
+def figure_1(results: xr.Dataset) -> list[Claim]:
+    """The four baselines against the adversary that promotes the worst arms, and against none."""
+    attacked, claims = results.sel(adversary="promote-worst"), []
+    funded = attacked.sel(epsilon=slice(0.04, None))
+    for learner in BASELINES:
+        means = _normalised(funded, learner).mean("trial")
+        measured = f"{float(means.min()):.3f} to {float(means.max()):.3f}"
+        title = f"{learner}, ε ≥ 0.04"
+        claims.append(Claim(title, "one of the worst", measured, bool(means.min() >= 0.95)))
+    spread = float((funded["rank"] / funded["num_arms"]).std("trial").max())
+    exp3 = attacked.sel(learner="exp3", epsilon=0.02)
+    return [
+        *claims,
+        Claim("Standard deviation of the rank", "at most 0.05", f"{spread:.4f}", spread <= 0.05),
+        _every("Exp3 is untouched at ε = 0.02", exp3["corrupted"] == 0),
+        _mostly("Exp3 finds the best arm at ε = 0.02", exp3["rank"] == 1),
+        _mostly("All find it with no corruption", results["rank"].sel(adversary="none") == 1),
+    ]
+
+
+def _mostly(claim: str, holds: xr.DataArray, expected: str = "mostly") -> Claim:
+    agrees = bool(holds.mean("trial").min() >= 0.95)
+    return _every(claim, holds)._replace(paper=expected, agrees=agrees)
+
+
+def trade_off(results: xr.Dataset) -> list[Claim]:
+    """The two learners that go beyond the paper."""
+    subset, knockout = (results.sel(learner=name) for name in ("random-subset", "knockout"))
+    means = results[["samples", "stages"]].mean("trial")
+    saved = means["samples"].sel(learner="random-subset") / means["samples"].sel(learner=ROBUST)
+    stages = means["stages"].sel(learner="knockout")
+    kept = (subset["rank"] <= subset["guarantee"]) & (subset["status"] == "ok")
+    return [
+        Claim(
+            "Samples, a random subset over Algorithm 3",
+            "fewer",
+            f"{float(saved.min()):.2f} to {float(saved.max()):.2f}",
+            bool(saved.max() <= 1),
+        ),
+        _mostly("A random subset keeps its guarantee", kept, "(99%, not in it)"),
+        _every("The knockout finds the best arm", knockout["rank"] == 1)._replace(
+            paper="(not in it)",
+            note=f"It takes {int(stages.min())} to {int(stages.max())} stages, and Algorithm 3 at "
+            f"most {int(results['stages'].sel(learner=ROBUST).max())}.",
+        ),
+    ]
 
 
 def figure_2(results: xr.Dataset) -> list[Claim]:

@@ -12,7 +12,8 @@ from jaxbai import bai
 from jaxbai.bai import habits, setup, theory
 from jaxbai.bai.arms import Instance
 from jaxbai.bai.ordering import Estimator
-from jaxbai.bai.referee import play
+from jaxbai.bai.referee import RULES, play
+from jaxbai.bai.sampling.pool import Pool
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.data.pkis2 import Pkis2
 from jaxbai.sweep.adapter import REQUIRED, Ready
@@ -74,10 +75,7 @@ FACTS = (
     "precision",
 )
 STATUSES = bai.STATUSES
-INVALID = (
-    "A move broke the rules: the adversary asked for NaN, `select` asked for pulls that are not "
-    "whole numbers from 0 to the design's `pulls`, or more arms were kept than its `survivors`."
-)
+INVALID = RULES
 
 
 def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]:
@@ -134,7 +132,11 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
         "sampling": game.sampling.name,
         "precision": "float64" if game.double else "float32",
     }
-    task = Task(play, game, seed, game.double, *game.sampling.footprint(game.widths[0]), own_code)
+    held, work = game.sampling.footprint(game.widths[0])
+    if hasattr(cell.learner, "select") and not isinstance(game.sampling, Pool):
+        # Such trials can take many stages, and a batch waits for its slowest.
+        held, work = max(held, 128), work * min(design.max_stages, 256)
+    task = Task(play, game, seed, game.double, held, work, own_code)
     return Ready(task, facts, _digest(instance))
 
 

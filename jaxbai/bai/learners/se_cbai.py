@@ -1,4 +1,4 @@
-"""Mukherjee, Tajer, Chen and Das 2021, Algorithm 2. Its constants are not checked against theirs."""
+"""Mukherjee, Tajer, Chen and Das 2021, Algorithm 2. Its constants are unchecked."""
 
 import math
 

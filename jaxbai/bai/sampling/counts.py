@@ -33,6 +33,6 @@ def estimate(
         return carry[1] < drawn
 
     columns, none = (table.values, table.shares), jnp.zeros_like(drawn)
-    start = (jnp.int32(0), none, none, jnp.zeros_like(arm.mean))
+    start: tuple[Array, ...] = (jnp.int32(0), none, none, jnp.zeros_like(arm.mean))
     _, _, clean, total = lax.while_loop(unfinished, add_value, start)
     return (total / kept + value * ((kept - clean) / kept)).astype(arm.mean.dtype)

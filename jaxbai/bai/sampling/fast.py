@@ -90,7 +90,7 @@ class FastDraw:
         return Result(jnp.where(touched, found, self.estimates))
 
     def _blind(self, count: Array, value: Array) -> Array:
-        """Every pulled arm's estimate, when `-count` of its samples, taken at random, are `value`."""
+        """Every pulled arm's estimate, when `-count` random ones of its samples are `value`."""
         key, rewards, arms, pulled, *_ = self.request
         if not self.fast.averaged:
             return jnp.where(pulled, self._one_by_one(pulled, count, value, blind=True), -jnp.inf)
@@ -117,11 +117,11 @@ class FastDraw:
 def _by_law(request: Request, mask: Array, count: Array, value: Array, blind: bool) -> Array:
     rewards = request.rewards
 
-    def one(arm: Arm, *edit: Array) -> Array:
+    def one(arm: Arm, count: Array, value: Array) -> Array:
         key = derive(request.key, arm.label, 1)
         if isinstance(rewards, Table):
-            return counts.estimate(key, rewards, arm, *edit, blind=blind)
-        return windows.estimate(key, rewards, arm, *edit, blind=blind)
+            return counts.estimate(key, rewards, arm, count, value, blind)
+        return windows.estimate(key, rewards, arm, count, value, blind)
 
     return request.each(one, mask, 16, count, value)
 

@@ -5,13 +5,13 @@ Every loop here has a length that depends on the data, so it suits a trial that 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-T = TypeVar("T")
+_Three = tuple[Array, Array, Array]
 
 _LOWEST, _EMPTY = np.int32(-(2**31)), np.int32(2**31 - 1)
 _GUIDED = 10  # passes that follow the caller's guesses, before bisection takes over
@@ -67,7 +67,7 @@ def trimmed_mean(
     high = _select(pages, chain, last, guess)
     scale = np.float32(2.0**-28)  # keeps a sum of far values finite
 
-    def add(sums: tuple[Array, ...], row: Array) -> tuple[Array, ...]:
+    def add(sums: _Three, row: Array) -> _Three:
         inside = jnp.where((low < row) & (row < high), _decode(row) * scale, 0)
         return sums[0] + (row <= low), sums[1] + (row < high), sums[2] + inside
 
@@ -109,10 +109,10 @@ def _select(pages: Pages, chain: Chain, place: Array, guess: Callable[[Array], A
     return lax.while_loop(lambda bracket: bracket.low < bracket.high, narrow, start).low
 
 
-def _split(pages: Pages, chain: Chain, cut: Array) -> tuple[Array, Array, Array]:
+def _split(pages: Pages, chain: Chain, cut: Array) -> _Three:
     """How many numbers are at most `cut`, the greatest of those, and the least of the others."""
 
-    def add(found: tuple[Array, ...], row: Array) -> tuple[Array, ...]:
+    def add(found: _Three, row: Array) -> _Three:
         under = row <= cut
         below = jnp.maximum(found[1], jnp.where(under, row, _LOWEST))
         return found[0] + under, below, jnp.minimum(found[2], jnp.where(under, _EMPTY, row))
@@ -122,8 +122,10 @@ def _split(pages: Pages, chain: Chain, cut: Array) -> tuple[Array, Array, Array]
     return count.sum(dtype=jnp.int32), below.max(), above.min()
 
 
-def _fold(pages: Pages, chain: Chain, add: Callable[[T, Array], T], start: T) -> T:
-    def visit(_: Array, carry: tuple[Array, T]) -> tuple[Array, T]:
+def _fold(
+    pages: Pages, chain: Chain, add: Callable[[_Three, Array], _Three], start: _Three
+) -> _Three:
+    def visit(_: Array, carry: tuple[Array, _Three]) -> tuple[Array, _Three]:
         page, found = carry
         return _row(pages.earlier, page), add(found, _row(pages.numbers, page))
 

@@ -6,6 +6,7 @@ of the value. Other continuous rewards are a rising function of a normal score, 
 Everything here is in standard units, and in float64 when JAX has it turned on.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ def estimate(
     def bend(score: Array) -> Array:
         return rewards.bend(number, side * score)
 
-    sums = jax.vmap(lambda *window: window_sum(*window, bend, type(rewards) is not Normal))(
+    sums = jax.vmap(functools.partial(window_sum, bend, type(rewards) is not Normal))(
         derive(window_key, jnp.arange(2)),
         Span(jnp.stack([zero, less]), jnp.stack([less, more]), jnp.stack([more, zero])),
         jnp.stack([trimmed + removed, drawn - under - trimmed - from_over]),
@@ -81,7 +82,7 @@ def estimate(
 
 
 def window_sum(
-    key: Array, span: Span, before: Array, size: Array, after: Array, bend: Bend, heavy: bool
+    bend: Bend, heavy: bool, key: Array, span: Span, before: Array, size: Array, after: Array
 ) -> Array:
     """The sum of `size` consecutive order statistics of a sample from a span.
 
@@ -106,12 +107,12 @@ def window_sum(
         )
         sizes = jnp.stack([jnp.where(wide, tails[0], inner), tails[1]])
         keys = derive(inner_key, jnp.arange(2), 2)
-        total += jax.vmap(lambda *part: _drawn_sum(*part, bend))(keys, spans, sizes).sum()
+        total += jax.vmap(functools.partial(_drawn_sum, bend))(keys, spans, sizes).sum()
         window, inner = core, inner - tails.sum() - 2
     else:
-        total += _drawn_sum(inner_key, window, jnp.where(wide, 0, inner), bend)
-    score = to_normal(bits(inner_key, 0, 1))
-    return total + jnp.where(wide, inner * limit_mean(score, *window.ends, inner, bend), 0)
+        total += _drawn_sum(bend, inner_key, window, jnp.where(wide, 0, inner))
+    score, (low, high) = to_normal(bits(inner_key, 0, 1)), window.ends
+    return total + jnp.where(wide, inner * limit_mean(score, low, high, inner, bend), 0)
 
 
 def _between(key: Array, span: Span, before: Array, size: Array, after: Array) -> Span:
@@ -131,7 +132,7 @@ def _ends(window: Span, size: Array, bend: Bend) -> Array:
     return jnp.sum(bend(window.ends), where=size > jnp.arange(2))
 
 
-def _drawn_sum(key: Array, span: Span, size: Array, bend: Bend) -> Array:
+def _drawn_sum(bend: Bend, key: Array, span: Span, size: Array) -> Array:
     def add_row(row: Array, total: Array) -> Array:
         index = row * _ROW + jnp.arange(_ROW, dtype=jnp.int32)
         share = to_uniform(bits(key, index))
