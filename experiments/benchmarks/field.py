@@ -104,7 +104,9 @@ def main() -> None:
                 return found["rank"].values, found["samples"].values
 
             ours, found = rate(sweep)
-            theirs, (rank, samples) = rate(lambda n, t=trial, c=constants, r=rng: batched(t)(r, n, *c))
+            theirs, (rank, samples) = rate(
+                lambda n, t=trial, c=constants, r=rng: batched(t)(r, n, *c)
+            )
             print(
                 f"| `{name_of(learner)}` | {title} | {_figure(ours)} | {_figure(theirs)} | "
                 f"{_figure(ours / theirs, 2)}x | {found[0].mean():.2f}, {rank:.2f} | "

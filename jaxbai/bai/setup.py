@@ -124,7 +124,7 @@ def assemble(
     double = bool(
         max(most_samples, design.max_samples or 0, horizon) >= 2**31
         or resolution > min(instance.gap, design.tolerance) / 4096
-        or ((by_arm or habits.blind or design.random_order) and pulls > 10_000)  # binomial and Beta
+        or ((by_arm or habits.blind or design.random_order) and pulls > 10**6)  # binomial and Beta
     )
     real, whole = (np.float64, np.int64) if double else (np.float32, np.int32)
     return Game(

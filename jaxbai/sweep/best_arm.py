@@ -135,7 +135,7 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
     held, work = game.sampling.footprint(game.widths[0])
     if hasattr(cell.learner, "select") and not isinstance(game.sampling, Pool):
         # Such trials can take many stages, and a batch waits for its slowest.
-        held, work = max(held, 128), work * min(design.max_stages, 256)
+        held, work = max(held, 128), work * 64
     task = Task(play, game, seed, game.double, held, work, own_code)
     return Ready(task, facts, _digest(instance))
 

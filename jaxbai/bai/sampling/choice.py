@@ -67,7 +67,7 @@ def _fast(
     normal, averaged = type(instance.rewards) is Normal, trim == 0
     fitted = normal and not varied and not habits.blind
     by_arm = habits.plans or partial or not (fitted or (normal and averaged))
-    few = by_arm and pulls <= few_pulls(instance.rewards, averaged)
+    few = by_arm and not partial and pulls <= few_pulls(instance.rewards, averaged)
     return Fast(
         law=law.fit(pulls, trimmed_count(pulls, trim)).astype(np.float32) if fitted else None,
         few=_plain(pulls, trim, varied, habits, 1) if few else None,

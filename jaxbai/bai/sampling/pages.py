@@ -5,7 +5,7 @@ Every loop here has a length that depends on the data, so it suits a trial that 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -112,14 +112,20 @@ def _select(pages: Pages, chain: Chain, place: Array, guess: Callable[[Array], A
 def _split(pages: Pages, chain: Chain, cut: Array) -> _Three:
     """How many numbers are at most `cut`, the greatest of those, and the least of the others."""
 
+    def join(one: _Three, other: _Three) -> _Three:
+        return one[0] + other[0], jnp.maximum(one[1], other[1]), jnp.minimum(one[2], other[2])
+
     def add(found: _Three, row: Array) -> _Three:
         under = row <= cut
-        below = jnp.maximum(found[1], jnp.where(under, row, _LOWEST))
-        return found[0] + under, below, jnp.minimum(found[2], jnp.where(under, _EMPTY, row))
+        each = (
+            under.astype(jnp.int32),
+            jnp.where(under, row, _LOWEST),
+            jnp.where(under, _EMPTY, row),
+        )
+        return join(found, lax.reduce(each, start, join, (0,)))
 
-    zeros = jnp.zeros(pages.numbers.shape[1], jnp.int32)
-    count, below, above = _fold(pages, chain, add, (zeros, zeros + _LOWEST, zeros + _EMPTY))
-    return count.sum(dtype=jnp.int32), below.max(), above.min()
+    start: Any = (np.int32(0), _LOWEST, _EMPTY)
+    return _fold(pages, chain, add, start)
 
 
 def _fold(
