@@ -18,11 +18,12 @@ from jaxbai.core.compiling import settle
 from jaxbai.core.draws import below, derive
 from jaxbai.core.exact import Ratio
 from jaxbai.core.records import record
-from jaxbai.core.selection import count, draw_one, positions, top
+from jaxbai.core.selection import count, draw_one, positions
 from jaxbai.core.turns import in_turn
 
 STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid", "sample-cap", "memory-cap")
 OK, NO_ARM_LEFT, STAGE_CAP, INVALID, SAMPLE_CAP, MEMORY_CAP, RUNNING = range(7)
+_PICK = 4  # the last of a stage's keys
 RULES = (
     "A move broke the rules: the adversary asked for NaN, `select` asked for pulls that are not "
     "whole numbers from 0 to the design's `pulls`, or more arms were kept than its `survivors`."
@@ -72,7 +73,7 @@ class _Progress(NamedTuple):
     kept: Any  # the sampling's
     state: Any  # the learner's
     size: Array  # of `active`
-    outcome: Outcome  # were the trial to end now
+    outcome: Outcome  # so far; its rank is 0 until an arm is picked
 
 
 class _Seating(NamedTuple):
@@ -83,6 +84,9 @@ class _Seating(NamedTuple):
     labels: Array  # [K] as the learner sees them
     hide: Callable[[Array], Array]
     reveal: Callable[[Array], Array]
+
+    def draw_one(self, key: Array, among: Array) -> Array:
+        return self.reveal(draw_one(key, self.hide(among), self.labels))
 
 
 def play(key: Array, game: Game) -> Outcome:
@@ -127,7 +131,7 @@ def _play(key: Array, game: Game, kept: Any) -> tuple[Outcome, Any]:
     later = game.widths[1:]
     if game.first_alone:
         # Outside a loop, all that the first stage shares between trials is computed once.
-        progress = _play_stage(key, game, seating, progress)
+        progress = _pick(key, game, seating, _play_stage(key, game, seating, progress))
     else:
         progress = _play_down_to(later[0] if later else 0, key, game, seating, progress)
     for width, narrower in zip(later, [*later[1:], 0], strict=False):
@@ -136,10 +140,6 @@ def _play(key: Array, game: Game, kept: Any) -> tuple[Outcome, Any]:
 
     outcome, anyone = progress.outcome, below(derive(key, 0, 1), game.num_arms) + 1
     rank = jnp.where(outcome.status == NO_ARM_LEFT, anyone, outcome.rank)
-    if game.max_samples is not None or isinstance(game.sampling, Pool):
-        leader = top(derive(key, 0, 2), progress.shown, 1, progress.active, seating.rank)
-        capped = (outcome.status == SAMPLE_CAP) | (outcome.status == MEMORY_CAP)
-        rank = jnp.where(capped, jnp.max(jnp.where(leader, seating.rank, 0)), rank)
     return outcome._replace(rank=rank), progress.kept
 
 
@@ -170,11 +170,24 @@ def _narrow(width: int, seating: _Seating, progress: _Progress) -> tuple[_Seatin
 def _play_down_to(
     width: int, key: Array, game: Game, seating: _Seating, progress: _Progress
 ) -> _Progress:
-    return lax.while_loop(
+    played = lax.while_loop(
         lambda progress: (progress.outcome.status == RUNNING) & (progress.size > width),
         lambda progress: _play_stage(key, game, seating, progress),
         progress,
     )
+    return _pick(key, game, seating, played)
+
+
+def _pick(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Progress:
+    """Once the trial is over, name the arm that it returns: at random, or at a cap the leader."""
+    outcome, among = progress.outcome, progress.active
+    if game.pooled or game.max_samples is not None:
+        capped = (outcome.status == SAMPLE_CAP) | (outcome.status == MEMORY_CAP)
+        among &= ~capped | (progress.shown == jnp.max(progress.shown, where=among, initial=-jnp.inf))
+    pick = seating.draw_one(derive(key, outcome.stages, _PICK), among)
+    rank = jnp.max(jnp.where(pick, seating.rank, 0))
+    rank = jnp.where((outcome.rank > 0) | (outcome.status == RUNNING), outcome.rank, rank)
+    return progress._replace(outcome=outcome._replace(rank=rank))
 
 
 def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Progress:
@@ -182,7 +195,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
     active, touched, shown, behind, kept, state, size, outcome = progress
     rank, means, labels, hide, reveal = seating
     number = outcome.stages + 1
-    select_key, nature_key, attack_key, update_key, pick_key = derive(key, number, jnp.arange(5))
+    select_key, nature_key, attack_key, update_key = (derive(key, number, i) for i in range(_PICK))
 
     def view(estimates: Array, pulls: Array) -> View:
         pulls = hide(jnp.where(active, pulls, 0))
@@ -191,11 +204,12 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
     def decide(estimates: Array) -> tuple[Decision, Any]:
         (keep, stop), new_state = game.learner.update(update_key, view(estimates, total), state)
         _check_decision(keep, stop, active)
-        stop = jnp.asarray(stop, bool)
-        keep &= hide(active)
-        pick = draw_one(pick_key, keep, labels)
-        keep = jnp.where(stop | (number >= game.max_stages), pick, keep)
-        return Decision(reveal(keep), stop), new_state
+        return Decision(reveal(keep) & active, jnp.asarray(stop, bool)), new_state
+
+    def foresee(estimates: Array) -> Decision:
+        keep, stop = decide(jnp.where(active, estimates, -jnp.inf))[0]
+        pick = seating.draw_one(derive(key, number, _PICK), keep)
+        return Decision(jnp.where(stop | (number >= game.max_stages), pick, keep), stop)
 
     if hasattr(game.learner, "select"):
         asked = game.learner.select(select_key, view(shown, behind), state)
@@ -226,7 +240,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         budget=game.terms.epsilon.floor(samples),
         touched=touched,
         shown=shown,
-        foresee=lambda estimates: decide(jnp.where(active, estimates, -jnp.inf))[0],
+        foresee=foresee,
         _draw=draw,
     )
     move = game.adversary(attack_key, stage)
@@ -245,7 +259,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         spent = (status == RUNNING) & (outcome.samples + samples >= game.max_samples)
         status = jnp.where(spent, SAMPLE_CAP, status)
     played = Outcome(
-        rank=jnp.max(jnp.where(keep, rank, 0)),
+        rank=outcome.rank,
         samples=outcome.samples + samples,
         stages=number,
         corrupted=outcome.corrupted + jnp.sum(jnp.abs(edit.count), dtype=samples.dtype),

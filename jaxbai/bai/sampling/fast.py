@@ -79,7 +79,7 @@ class FastDraw:
         if isinstance(move, Blind):
             return Result(self._blind(edit.count, edit.value))
         if isinstance(move, Takeover):  # one kept sample is far, and the others vanish beside it
-            found = edit.value / (arms.pulls - 2 * arms.trimmed)
+            found = edit.value / jnp.maximum(arms.pulls - 2 * arms.trimmed, 1)
             if self.fast.partial:
                 short = touched & (jnp.abs(edit.count) <= arms.trimmed)
                 found = jnp.where(short, self._one_by_one(short, edit.count, edit.value), found)
