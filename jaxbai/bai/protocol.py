@@ -54,6 +54,7 @@ class Design(NamedTuple):
     max_samples: int | None = None  # a trial that has drawn this many ends with "sample-cap"
     horizon: int | None = None  # the samples that it expects to draw, if not `pulls` of each arm
     shrinks: bool = False  # whether most stages have few arms in contention; see `order_free`
+    punctual: bool = False  # whether it always stops in stage `max_stages`, and never before
     even: bool = False  # whether `select` gives each arm `pulls` or nothing
     random_order: bool = False  # whether each pull's arm is drawn at random, past predicting
     warm_up: tuple[int, float] | None = None  # stage 1's pulls, and the lag at which it drops arms

@@ -26,7 +26,8 @@ OK, NO_ARM_LEFT, STAGE_CAP, INVALID, SAMPLE_CAP, MEMORY_CAP, RUNNING = range(7)
 _PICK = 4  # the last of a stage's keys
 RULES = (
     "A move broke the rules: the adversary asked for NaN, `select` asked for pulls that are not "
-    "whole numbers from 0 to the design's `pulls`, or more arms were kept than its `survivors`."
+    "whole numbers from 0 to the design's `pulls`, or the learner broke another of its design's "
+    "promises: `survivors`, `even` or `punctual`."
 )
 
 
@@ -51,6 +52,7 @@ class Game:
     first_alone: bool = jax.tree.static()  # whether the first width serves stage 1 and no other
     pooled: bool = jax.tree.static()
     even: bool = jax.tree.static()
+    punctual: bool = jax.tree.static()
     shuffle: bool = jax.tree.static()  # whether the learner's order must be hidden from it
     double: bool = jax.tree.static()  # whether it needs JAX's 64-bit types
 
@@ -170,11 +172,12 @@ def _narrow(width: int, seating: _Seating, progress: _Progress) -> tuple[_Seatin
 def _play_down_to(
     width: int, key: Array, game: Game, seating: _Seating, progress: _Progress
 ) -> _Progress:
-    played = lax.while_loop(
-        lambda progress: (progress.outcome.status == RUNNING) & (progress.size > width),
-        lambda progress: _play_stage(key, game, seating, progress),
-        progress,
-    )
+    def going(progress: _Progress) -> Array:
+        if game.punctual:  # the same in every trial, so that a batch needs no masks
+            return progress.outcome.stages < game.max_stages
+        return (progress.outcome.status == RUNNING) & (progress.size > width)
+
+    played = lax.while_loop(going, lambda now: _play_stage(key, game, seating, now), progress)
     return _pick(key, game, seating, played)
 
 
@@ -183,7 +186,9 @@ def _pick(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Pr
     outcome, among = progress.outcome, progress.active
     if game.pooled or game.max_samples is not None:
         capped = (outcome.status == SAMPLE_CAP) | (outcome.status == MEMORY_CAP)
-        among &= ~capped | (progress.shown == jnp.max(progress.shown, where=among, initial=-jnp.inf))
+        among &= ~capped | (
+            progress.shown == jnp.max(progress.shown, where=among, initial=-jnp.inf)
+        )
     pick = seating.draw_one(derive(key, outcome.stages, _PICK), among)
     rank = jnp.max(jnp.where(pick, seating.rank, 0))
     rank = jnp.where((outcome.rank > 0) | (outcome.status == RUNNING), outcome.rank, rank)
@@ -258,6 +263,8 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
     if game.max_samples is not None:
         spent = (status == RUNNING) & (outcome.samples + samples >= game.max_samples)
         status = jnp.where(spent, SAMPLE_CAP, status)
+    if game.punctual:
+        legal &= outcome.status == RUNNING
     played = Outcome(
         rank=outcome.rank,
         samples=outcome.samples + samples,

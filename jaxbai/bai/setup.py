@@ -149,6 +149,7 @@ def assemble(
         first_alone=design.max_stages == 1 or (len(widths) > 1 and design.survivors is not None),
         pooled=design.pooled,
         even=design.even,
+        punctual=design.punctual and len(widths) == 1,
         shuffle=shuffle,
         double=double,
     )

@@ -62,7 +62,11 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
     """
     order = settle(jnp.where(among, _ordered(scores), 0))
     if isinstance(number, int) and number == 1:
-        return draw_one(key, among & (order == order.max()), labels)
+        best = among & (order == order.max())
+        if scores.size > _FEW:
+            return draw_one(key, best, labels)
+        # A small trial may run alone, and then pays for the lots only if there is a tie.
+        return lax.cond(count(best) > 1, lambda: draw_one(key, best, labels), lambda: best)
     lot = settle(_lot(key, labels))
     if scores.size <= _FEW:
         ahead = (order[:, None] > order) | ((order[:, None] == order) & (lot[:, None] > lot))
@@ -77,6 +81,13 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
     # Ties at the cut are rare, so this second search seldom takes a step.
     luck, _ = _bisect(lambda luck: count(chosen(luck)) - number, jnp.uint32, tied)
     return settle(chosen(jnp.where(tied, luck, 0)))
+
+
+def largest(scores: Array) -> Array:
+    """`scores.max()`, but NaN counts as lowest. XLA compares integers much faster."""
+    word = _ordered(scores).max()
+    high = _high_bit(word.dtype)
+    return lax.bitcast_convert_type(jnp.where(word >= high, word ^ high, ~word), scores.dtype)
 
 
 def some(key: Array, number: ArrayLike, among: Array, labels: Array) -> Array:

@@ -13,6 +13,7 @@ from jaxbai.bai import habits, setup, theory
 from jaxbai.bai.arms import Instance
 from jaxbai.bai.ordering import Estimator
 from jaxbai.bai.referee import RULES, play
+from jaxbai.bai.sampling.fast import Fast
 from jaxbai.bai.sampling.pool import Pool
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.data.pkis2 import Pkis2
@@ -116,9 +117,10 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
     seed = check_count("seed", cell.settings["seed"], 0, 2**63 - 1)
     own_code = not (is_built_in(cell.learner) and is_built_in(cell.adversary))
     design = setup.design_for(instance, cell.learner, epsilon)
-    game = setup.assemble(
-        instance, cell.learner, design, cell.adversary, epsilon, sampling, 0 if own_code else width
-    )
+    # A batch would wait for its longest trial, and so few arms fill no vectors.
+    alone = design.max_samples is not None and size <= 32
+    width = 0 if own_code or alone else width
+    game = setup.assemble(instance, cell.learner, design, cell.adversary, epsilon, sampling, width)
     facts = {
         "num_arms": size,
         "epsilon": float(epsilon),
@@ -136,7 +138,9 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
     if hasattr(cell.learner, "select") and not isinstance(game.sampling, Pool):
         # Such trials can take many stages, and a batch waits for its slowest.
         held, work = max(held, 128), work * 64
-    task = Task(play, game, seed, game.double, held, work, own_code)
+    stages = getattr(game.sampling, "stages", None)
+    alone = alone and isinstance(stages, Fast) and not stages.by_arm and not game.shuffle
+    task = Task(play, game, seed, game.double, held, 10**5 if alone else work, own_code, alone)
     return Ready(task, facts, _digest(instance))
 
 

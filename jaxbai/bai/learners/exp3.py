@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbai.bai.learners.estimating import noise_scale
 from jaxbai.bai.learners.planned import DELTA, settle_budget
@@ -14,6 +14,7 @@ from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import InputError, check_choice, check_count, check_number
 from jaxbai.core.dealing import deal, room_for
 from jaxbai.core.records import record
+from jaxbai.core.selection import largest
 
 _LONGEST = 10**6  # automatic budget
 _HUGE = 1e38  # keeps corrupted sums finite
@@ -69,6 +70,7 @@ class Exp3:
             tolerance=problem.gap / max(stages / 2**14, 1),  # long sums need more digits
             horizon=budget,
             random_order=True,
+            punctual=True,
         )
 
     def init(self, view: View) -> Tally:
@@ -88,12 +90,15 @@ class Exp3:
         steps = jnp.clip(gains / tuning.span, -_HUGE, _HUGE) * (floor / state.chances)
         log_weights = state.log_weights + steps
         log_weights = jnp.where(view.active, log_weights, -_HUGE)
-        log_weights = jnp.maximum(log_weights - log_weights.max(), -_HUGE)
+        log_weights = jnp.maximum(log_weights - largest(log_weights), -_HUGE)
         weights = jnp.exp(log_weights)
         chances = view.active * ((1 - tuning.gamma) * weights / weights.sum() + floor)
         totals = jnp.clip(state.totals + gains, -_HUGE, _HUGE)
         state = Tally(log_weights, chances, totals, state.pulls + pulls)
 
+        def recommended() -> Array:
+            by_mean = self.recommend == "mean"
+            return view.top(key, 1, by=state.totals / state.pulls if by_mean else log_weights)
+
         stop = view.stage == tuning.stages
-        scores = state.totals / state.pulls if self.recommend == "mean" else log_weights
-        return Decision(view.top(key, 1, by=scores) | ~stop, stop), state
+        return Decision(lax.cond(stop, recommended, lambda: view.active), stop), state

@@ -44,6 +44,7 @@ class Knockout(UniformSampling):
             max_stages=math.ceil((size - 1) / (group - 1)),
             guarantee=1 if problem.epsilon * pulls * group < price else None,
             even=True,
+            punctual=True,
             **self.reading(estimator, 1),
         )
 

@@ -10,7 +10,6 @@ from jaxbai.bai.learners.confident import Confident, Radius
 from jaxbai.bai.learners.estimating import Estimating, noise_scale
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import check_number
-from jaxbai.core.draws import derive
 from jaxbai.core.records import record
 
 
@@ -50,11 +49,10 @@ class Lucb(Estimating, Confident):
 
     def update(self, key: Array, view: View, state: Next) -> tuple[Decision, Next]:
         radius, pace, slack = view.constants
-        leader_key, rival_key = derive(key, jnp.arange(2))
         width = radius(state.rounds, jnp.maximum(view.pulls, 1))
-        leader = view.top(leader_key, 1)
-        rival = view.top(rival_key, 1, among=~leader, by=view.estimates + width)
-        upper = jnp.sum(view.estimates + width, where=rival)
-        stop = upper - jnp.sum(view.estimates - width, where=leader) <= slack
+        leader = view.top(key, 1)
+        rival = view.top(key, 1, among=~leader, by=view.estimates + width)
+        overlap = width + jnp.where(rival, view.estimates, -view.estimates)
+        stop = jnp.sum(overlap, where=leader | rival) <= slack
         pulls = pace.after(jnp.min(view.pulls, where=leader | rival, initial=state.rounds))
         return Decision(leader | ~stop, stop), Next(leader | rival, pulls, state.rounds + pulls)

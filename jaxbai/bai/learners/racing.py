@@ -9,7 +9,7 @@ from jax import Array
 from jaxbai.bai.learners.confident import Confident, Pace, Radius
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.records import record
-from jaxbai.core.selection import count
+from jaxbai.core.selection import count, largest
 
 
 class Race(NamedTuple):
@@ -58,5 +58,5 @@ class Racing(Confident):
 
     def update(self, key: Array, view: View, rounds: Array) -> tuple[Decision, Array]:
         race = view.constants
-        keep = view.estimates >= view.estimates.max() - 2 * race.radius(rounds, rounds)
+        keep = view.estimates >= largest(view.estimates) - 2 * race.radius(rounds, rounds)
         return Decision(keep, stop=count(keep) == 1), rounds + race.pace.after(rounds)

@@ -9,6 +9,8 @@ from jax import Array
 from jaxbai.bai.learners.estimating import Estimating, noise_scale
 from jaxbai.bai.learners.planned import DELTA, MAX_BUDGET, by_stage, hardness, settle_budget
 from jaxbai.bai.protocol import Decision, Design, Problem, View
+from jaxbai.bai.sampling.choice import MAX_MEMORY
+from jaxbai.core.checks import check_count
 from jaxbai.core.records import record
 
 _KEPT = 2**20  # the largest automatic budget, if every sample must be kept
@@ -34,6 +36,8 @@ class SuccessiveRejects(Estimating):
         budget = settle_budget(
             self.budget, size + 1, enough, _KEPT if estimator.trim else MAX_BUDGET
         )
+        if estimator.trim:
+            check_count("budget", budget, 1, MAX_MEMORY, f"The {estimator} keeps every sample.")
         if size <= 64:  # only with few arms can the quotient be whole, where floats may err
             exactly = Fraction(1, 2) + sum(Fraction(1, int(arms)) for arms in left)
             totals = np.array([math.ceil((budget - size) / (exactly * int(n))) for n in left])

@@ -1,5 +1,7 @@
 """Choosing the way of sampling that suits the rewards, the estimator and the adversary."""
 
+import dataclasses
+
 import numpy as np
 
 from jaxbai.bai.arms import Instance
@@ -61,19 +63,16 @@ def _plain(pulls: int, trim: float, varied: bool, habits: Habits, size: int) -> 
     return Plain(pulls, window, habits.reads_samples, habits.reads_estimates, trim == 0)
 
 
-def _fast(
-    instance: Instance, pulls: int, trim: float, varied: bool, habits: Habits, partial: bool = False
-) -> Fast:
+def _fast(instance: Instance, pulls: int, trim: float, varied: bool, habits: Habits) -> Fast:
     normal, averaged = type(instance.rewards) is Normal, trim == 0
     fitted = normal and not varied and not habits.blind
-    by_arm = habits.plans or partial or not (fitted or (normal and averaged))
-    few = by_arm and not partial and pulls <= few_pulls(instance.rewards, averaged)
+    by_arm = habits.plans or not (fitted or (normal and averaged))
+    few = by_arm and pulls <= few_pulls(instance.rewards, averaged)
     return Fast(
         law=law.fit(pulls, trimmed_count(pulls, trim)).astype(np.float32) if fitted else None,
         few=_plain(pulls, trim, varied, habits, 1) if few else None,
         by_arm=by_arm,
         averaged=averaged,
-        partial=partial,
     )
 
 
@@ -85,7 +84,7 @@ def _pool(instance: Instance, design: Design, habits: Habits, reads: bool, choic
         leads, spread = reading(instance, design.trim)
         # Two independent looks at a difference of estimates agree to eight standard errors.
         lag += 16 * max(spread, instance.sigma) / first**0.5
-        pilot = _fast(instance, first, design.trim, False, habits, partial=True)
+        pilot = dataclasses.replace(_fast(instance, first, design.trim, False, habits), few=None)
         contenders = 1 + int(np.sum(np.cumsum(np.maximum(leads, 0)) <= lag))
     needed = first * contenders * (contenders > 1)
     roomy = min(max(MEMORY, 1 << (2 * needed).bit_length()), MAX_MEMORY)

@@ -35,7 +35,6 @@ class Fast(Fresh):
     few: Plain | None  # for the arms that the law does not cover, if they have few pulls
     by_arm: bool = jax.tree.static()  # whether there can be such arms
     averaged: bool = jax.tree.static(default=False)
-    partial: bool = jax.tree.static(default=False)  # whether a takeover may be paid in part
 
     name = "fast"
 
@@ -80,9 +79,6 @@ class FastDraw:
             return Result(self._blind(edit.count, edit.value))
         if isinstance(move, Takeover):  # one kept sample is far, and the others vanish beside it
             found = edit.value / jnp.maximum(arms.pulls - 2 * arms.trimmed, 1)
-            if self.fast.partial:
-                short = touched & (jnp.abs(edit.count) <= arms.trimmed)
-                found = jnp.where(short, self._one_by_one(short, edit.count, edit.value), found)
         elif isinstance(move, Forgery):
             found = edit.value
         else:

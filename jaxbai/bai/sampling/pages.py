@@ -60,20 +60,18 @@ def trimmed_mean(
 ) -> Array:
     """A list's trimmed mean. `guess(share)` should be near its quantiles, for speed alone."""
     last = chain.length - trimmed - 1
-    low = _select(pages, chain, trimmed, guess)
+    low, second = _select(pages, chain, trimmed, guess, median & (last > trimmed))
     if median:
-        count, _, above = _split(pages, chain, low)
-        return _decode(low) / 2 + _decode(jnp.where(count > last, low, above)) / 2
-    high = _select(pages, chain, last, guess)
+        return _decode(low) / 2 + _decode(jnp.where(last > trimmed, second, low)) / 2
+    high, _ = _select(pages, chain, last, guess, jnp.array(False))
     scale = np.float32(2.0**-28)  # keeps a sum of far values finite
 
-    def add(sums: _Three, row: Array) -> _Three:
+    def parts(row: Array) -> _Three:
         inside = jnp.where((low < row) & (row < high), _decode(row) * scale, 0)
-        return sums[0] + (row <= low), sums[1] + (row < high), sums[2] + inside
+        return (row <= low).astype(jnp.int32), (row < high).astype(jnp.int32), inside
 
-    zeros = jnp.zeros(pages.numbers.shape[1], jnp.int32)
-    sums = _fold(pages, chain, add, (zeros, zeros, zeros.astype(jnp.float32)))
-    up_to_low, under_high, total = (part.sum(dtype=part.dtype) for part in sums)
+    start = np.int32(0), np.int32(0), np.float32(0)
+    up_to_low, under_high, total = _fold(pages, chain, parts, (jnp.add,) * 3, start)
     total += (up_to_low - trimmed) * (_decode(low) * scale)
     total += (last + 1 - under_high) * (_decode(high) * scale)
     return jnp.where(low == high, _decode(low), total / ((last + 1 - trimmed) * scale))
@@ -84,56 +82,66 @@ class _Bracket(NamedTuple):
 
     low: Array
     high: Array
+    following: Array  # the number at the next place, or _EMPTY until a pass has shown it
     share: Array  # where to guess next
     passes: Array
 
 
-def _select(pages: Pages, chain: Chain, place: Array, guess: Callable[[Array], Array]) -> Array:
-    """The number at a sorted place. A good guess leaves the root of the last one's error."""
+def _select(
+    pages: Pages, chain: Chain, place: Array, guess: Callable[[Array], Array], pair: Array
+) -> tuple[Array, Array]:
+    """The number at a sorted place, and with `pair` the next. Guided, it takes about six passes."""
 
     def narrow(bracket: _Bracket) -> _Bracket:
-        low, high, share, passes = bracket
+        low, high, _, share, passes = bracket
         cut = jnp.where(passes < _GUIDED, _encode(guess(share)), (low >> 1) + (high >> 1))
-        count, below, above = _split(pages, chain, jnp.clip(cut, low, high - 1))
+        count, below, above = _split(pages, chain, jnp.maximum(low, jnp.minimum(cut, high - 1)))
         excess = count - place
         return _Bracket(
             jnp.where(excess <= 0, above, jnp.where(excess == 1, below, low)),
             jnp.where(excess > 0, below, jnp.where(excess == 0, above, high)),
-            share - (excess.astype(jnp.float32) - 0.5) / length,
+            jnp.where(excess == 1, above, jnp.where(low == high, low, _EMPTY)),
+            share - (excess - 1).astype(jnp.float32) / length,
             passes + 1,
         )
 
-    length = chain.length.astype(jnp.float32)
-    share = (place.astype(jnp.float32) + 0.5) / length
-    start = _Bracket(jnp.asarray(_LOWEST), jnp.asarray(_EMPTY), share, jnp.int32(0))
-    return lax.while_loop(lambda bracket: bracket.low < bracket.high, narrow, start).low
+    def unfinished(bracket: _Bracket) -> Array:
+        return (bracket.low < bracket.high) | (pair & (bracket.following == _EMPTY))
+
+    length, empty = chain.length.astype(jnp.float32), jnp.asarray(_EMPTY)
+    share = (place.astype(jnp.float32) + 1) / length
+    start = _Bracket(jnp.asarray(_LOWEST), empty, empty, share, jnp.int32(0))
+    found = lax.while_loop(unfinished, narrow, start)
+    return found.low, found.following
 
 
 def _split(pages: Pages, chain: Chain, cut: Array) -> _Three:
     """How many numbers are at most `cut`, the greatest of those, and the least of the others."""
 
-    def join(one: _Three, other: _Three) -> _Three:
-        return one[0] + other[0], jnp.maximum(one[1], other[1]), jnp.minimum(one[2], other[2])
-
-    def add(found: _Three, row: Array) -> _Three:
+    def parts(row: Array) -> _Three:
         under = row <= cut
-        each = (
+        return (
             under.astype(jnp.int32),
             jnp.where(under, row, _LOWEST),
             jnp.where(under, _EMPTY, row),
         )
-        return join(found, lax.reduce(each, start, join, (0,)))
 
-    start: Any = (np.int32(0), _LOWEST, _EMPTY)
-    return _fold(pages, chain, add, start)
+    joins = jnp.add, jnp.maximum, jnp.minimum
+    return _fold(pages, chain, parts, joins, (np.int32(0), _LOWEST, _EMPTY))
 
 
 def _fold(
-    pages: Pages, chain: Chain, add: Callable[[_Three, Array], _Three], start: _Three
+    pages: Pages, chain: Chain, parts: Callable[[Array], _Three], joins: Any, start: Any
 ) -> _Three:
+    """Three reductions over a list in one pass, which XLA vectorises better than three passes."""
+
+    def join(one: Any, other: Any) -> Any:
+        return tuple(both(a, b) for both, a, b in zip(joins, one, other, strict=True))
+
     def visit(_: Array, carry: tuple[Array, _Three]) -> tuple[Array, _Three]:
         page, found = carry
-        return _row(pages.earlier, page), add(found, _row(pages.numbers, page))
+        own = lax.reduce(parts(_row(pages.numbers, page)), start, join, (0,))
+        return _row(pages.earlier, page), join(found, own)
 
     size = pages.numbers.shape[1]
     visits = (chain.length + size - 1) // size

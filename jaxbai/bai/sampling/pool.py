@@ -84,23 +84,34 @@ class PoolDraw:
     def corrupted(self, move: Move, edit: Edit) -> Result:
         wanted = self.request.pulled
         if self.pool.pilot is not None:
-            # Whatever is drawn for the arms that may survive is independent of this first look.
-            pilot, request = self.pool.pilot, self.request
-            first = request._replace(key=derive(request.key, 0, 2))
-            ahead = lax.cond(
-                request.before.max() == 0,
-                lambda: pilot(first).corrupted(move, edit).estimates,
-                lambda: jnp.zeros_like(edit.value),
+            pilot, first = self.pool.pilot, self.request.before.max() == 0
+            wanted, estimates = lax.cond(
+                first,
+                lambda: self._look_ahead(pilot, move, edit),
+                lambda: (wanted, self.kept.estimates),
             )
-            wanted &= ahead >= ahead.max() - self.pool.lag
-            alone = (request.before.max() == 0) & (count(wanted) == 1)
-            estimates = jnp.where(alone & wanted, ahead, self.kept.estimates)
-            self.kept, wanted = self.kept._replace(estimates=estimates), wanted & ~alone
+            self.kept = self.kept._replace(estimates=estimates)
         found = self._keep(wanted, edit.count, edit.value, isinstance(move, Blind))
         if isinstance(move, Takeover):
             thrown = jnp.maximum(jnp.stack([-edit.count, edit.count], axis=1), 0)
             return found._replace(kept=found.kept._replace(thrown=self.kept.thrown + thrown))
         return found
+
+    def _look_ahead(self, pilot: Fast, move: Move, edit: Edit) -> tuple[Array, Array]:
+        """The arms whose first samples must be drawn, and the estimates of the others.
+
+        Those drawn are drawn afresh, so the look does not bias them. A lone leader wins as it is.
+        """
+        key, rewards, arms, pulled, *_ = self.request
+        ahead = pilot(self.request._replace(key=derive(key, 0, 2))).corrupted(move, edit).estimates
+        hope = ahead
+        if isinstance(move, Takeover):  # one that is paid in part leaves a clean sample, at most
+            unpaid = (edit.count != 0) & (jnp.abs(edit.count) <= arms.trimmed)
+            highest = rewards.draw(arms.number, arms.mean, _to_word(jnp.ones_like(ahead)))
+            ahead, hope = jnp.where(unpaid, -jnp.inf, ahead), jnp.where(unpaid, highest, ahead)
+        wanted = pulled & (hope >= ahead.max() - self.pool.lag)
+        alone = count(wanted) == 1
+        return wanted & ~alone, jnp.where(wanted & alone, ahead, -jnp.inf)
 
     def _keep(self, mask: Array, counts: Array, values: Array, blind: bool) -> Result:
         """Add the masked arms' edited samples, and estimate those arms anew."""
