@@ -189,14 +189,15 @@ def test_the_default_trim_is_the_largest_that_orders_the_arms(arms, trim):
     assert setup.design_for(arms.build(), bai.Naive(), 0).trim == trim
 
 
-def test_algorithm_3_keeps_its_guarantee_on_bernoulli_rewards():
+def test_algorithm_3_resists_takeovers_on_bernoulli_rewards_but_promises_nothing():
     arms = bai.Bernoulli(np.linspace(0.3, 0.7, 30))
     results = jaxbai.run(arms, "robust-elimination", ["none", "optimistic"], 0.07).squeeze()
     assert results["estimated_by"] == "mean trimmed by 0.3"
     assert (results["status"] == "ok").all()
     assert (results["rank"].sel(adversary="none") == 1).all()
     attacked = results["rank"].sel(adversary="optimistic")
-    assert ((attacked > 1) & (attacked <= results["guarantee"])).all()
+    assert ((attacked > 1) & (attacked <= bai.theory.guarantee(30, 0.07, 0.3))).all()
+    assert results["guarantee"].isnull()
 
 
 @pytest.mark.parametrize(
@@ -244,6 +245,12 @@ def test_a_fault_below_the_best_arm_is_a_warning_and_the_check_can_be_waived():
     with pytest.warns(UserWarning, match="ties arm 1, of rank 2"):
         setup.design_for(arms, bai.Lucb(estimator="median"), 0)
     assert setup.design_for(arms, bai.RobustElimination(check_order=False), 0.1).trim == 0.49
+
+
+def test_a_robust_learner_needs_only_the_ranks_that_it_can_end_on():
+    arms = bai.Bernoulli([*np.linspace(0.7, 0.4, 13), *np.linspace(0.1, 0.01, 7)]).build()
+    with pytest.warns(UserWarning, match="of rank 14"):
+        assert setup.design_for(arms, bai.RobustElimination(), 0.05).trim == 0.3
 
 
 @pytest.mark.parametrize(

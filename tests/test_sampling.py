@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
 
+from jaxbai import bai
 from jaxbai.bai.estimators import edited
 from jaxbai.bai.rewards import Normal
 from jaxbai.bai.sampling import law, windows
@@ -142,12 +143,32 @@ def test_order_statistics_hold_at_a_billion_pulls():
     assert_mean(moved, stats.truncnorm.mean(*special.ndtri([0.59, 0.61])))
 
 
-@pytest.mark.parametrize(("low", "high"), [(-0.025, 0.025), (-1.3, 1.3), (-0.8, 5.0), (2.0, 5.5)])
-def test_the_limit_law_is_below_float32s_resolution(low, high):
-    size = windows.DRAWN + 1
+def heavy(arms, pulls):
+    """The middle of a whole sample, once the extremes at each end have been drawn."""
+    edge = -special.ndtri(windows.DRAWN / 2 / pulls)
+    return -edge, edge, pulls - windows.DRAWN, arms.build().rewards
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "size", "rewards"),
+    [
+        *(
+            (*ends, windows.DRAWN + 1, Normal(1.0))
+            for ends in [(-0.025, 0.025), (-1.3, 1.3), (-0.8, 5.0), (2.0, 5.5)]
+        ),
+        *(heavy(bai.StudentT([0, 1], 1.0, df=2.1), n) for n in (4100, 10**5, 10**8)),
+        *(heavy(bai.LogNormal([1, 0.5], 5.0), n) for n in (4100, 10**5, 10**8)),
+    ],
+)
+def test_the_limit_law_is_below_float32s_resolution(low, high, size, rewards):
+    def bend(score):
+        return jax.tree.map(jnp.asarray, rewards).bend(jnp.int32(1), jnp.asarray(score))
+
     nodes, weights = np.polynomial.legendre.leggauss(200)
     points = (low + high) / 2 + (high - low) / 2 * nodes
     weights = weights * stats.norm.pdf(points) / (weights @ stats.norm.pdf(points))
+    with jax.enable_x64(True):
+        points = np.asarray(bend(points))
     mean = weights @ points
     spread = np.sqrt(weights @ (points - mean) ** 2 / size)
     steps = np.arange(60) + 0.5
@@ -162,5 +183,5 @@ def test_the_limit_law_is_below_float32s_resolution(low, high):
 
     with jax.enable_x64(True):
         for score in (-4.0, -1.0, 0.0, 2.0, 4.0):
-            found = windows.limit_mean(*map(jnp.asarray, (score, low, high, size)), lambda z: z)
+            found = windows.limit_mean(*map(jnp.asarray, (score, low, high, size)), bend)
             assert abs(float(found) - exact_quantile(score)) < 2**-23

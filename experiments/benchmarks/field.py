@@ -71,7 +71,7 @@ def loop_for(learner, instance):
     return loops.random_subset, (*sampling, given[1:], given.elimination.shift_threshold, keep)
 
 
-def rate(play):
+def rate(play, trials):
     """The best of three runs' trials per CPU second, each of about SECONDS, and the last result."""
 
     def timed(trials):
@@ -79,7 +79,6 @@ def rate(play):
         found = play(trials)
         return time.process_time() - start, found
 
-    trials = 4
     play(trials)  # compiles
     while timed(trials)[0] < SECONDS / 2:
         trials *= 4 if trials < 256 else 2
@@ -103,10 +102,14 @@ def main() -> None:
                 found = jaxbai.run(arms, learner, "none", EPSILON, trials=trials, progress=False)
                 return found["rank"].values, found["samples"].values
 
-            ours, found = rate(sweep)
-            theirs, (rank, samples) = rate(
-                lambda n, t=trial, c=constants, r=rng: batched(t)(r, n, *c)
-            )
+            # jaxbai plays whole batches: 4 trials if they keep many samples, and otherwise up to 256.
+            slow = title == "16 noisy" and trial is loops.robust_race
+            ours, found = rate(sweep, 4 if slow else 256)
+
+            def loop(trials, trial=trial, constants=constants, rng=rng):
+                return batched(trial)(rng, trials, *constants)
+
+            theirs, (rank, samples) = rate(loop, 4)
             print(
                 f"| `{name_of(learner)}` | {title} | {_figure(ours)} | {_figure(theirs)} | "
                 f"{_figure(ours / theirs, 2)}x | {found[0].mean():.2f}, {rank:.2f} | "

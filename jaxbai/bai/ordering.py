@@ -89,7 +89,7 @@ def check_order(instance: Instance, problem: Problem, design: Design) -> None:
         "arm of lower mean, however many samples it gets."
     )
     if design.ordered is not None and first >= design.ordered:
-        warnings.warn(f"{fault} The best arm still leads.", stacklevel=1)
+        warnings.warn(f"{fault} The ranks that the learner aims at are in order.", stacklevel=1)
         return
     safe = safe_trim(problem, design.ordered)
     fix = f"a trim of {safe:g}, " * (safe > 0)

@@ -70,10 +70,10 @@ class Confident:
         cap = max(SAMPLE_CAP, 10 * opening)
         if self.max_samples is not None:
             cap = check_count("max_samples", self.max_samples, 1, 10**15)
-        if not opening <= cap <= 10**15:
+        if opening > (most := min(cap, 10**12)):
             raise InputError(
-                f"The first stage alone takes {opening:,} samples, which passes max_samples or "
-                "1e14. Raise max_samples, or shorten the warm-up."
+                f"The first stage alone takes {opening:,} samples, and the limit is {most:,}. "
+                "Shorten the warm-up, or raise max_samples if that is the limit."
             )
         behind = np.cumsum(problem.gaps)
         rounds = np.minimum(radius.rounds_for(np.array([behind[0], *behind]) / 2), cap / 2)

@@ -5,7 +5,7 @@ import math
 from jax import Array
 
 from jaxbai.bai.estimators import trimmed_count
-from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_budget
+from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_budget, resists
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.core.records import record
@@ -20,6 +20,9 @@ class Knockout(UniformSampling):
 
     assumed_epsilon: float | None = None
     group_size: int | None = None
+
+    def depth(self, problem: Problem, trim: float) -> int:
+        return 1
 
     def design(self, problem: Problem) -> Design:
         epsilon, size = expected_budget(problem, self.assumed_epsilon), problem.num_arms
@@ -42,10 +45,10 @@ class Knockout(UniformSampling):
             pulls,
             constants=(pulls, group),
             max_stages=math.ceil((size - 1) / (group - 1)),
-            guarantee=1 if problem.epsilon * pulls * group < price else None,
+            guarantee=1 if problem.epsilon * pulls * group < price and resists(problem) else None,
             even=True,
             punctual=True,
-            **self.reading(estimator, 1),
+            **self.ranking(problem, estimator),
         )
 
     def init(self, view: View) -> None:

@@ -16,7 +16,7 @@ class Naive(UniformSampling):
     def design(self, problem: Problem) -> Design:
         estimator = self.chosen(problem)
         pulls = self.pulls_per_arm(problem, estimator, self.gap(problem, estimator))
-        return Design(pulls, max_stages=1, **self.reading(estimator, None))
+        return Design(pulls, max_stages=1, **self.ranking(problem, estimator))
 
     def init(self, view: View) -> None:
         return None

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbai.bai import theory
-from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_budget
+from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_budget, resists
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import InputError, check_flag, check_number
 from jaxbai.core.exact import Ratio
@@ -62,8 +62,8 @@ class RobustElimination(UniformSampling):
             max_stages=problem.num_arms.bit_length() + 1,  # c ε₁ <= 1/2, so contention halves
             tolerance=2 * threshold,
             survivors=theory.guarantee(problem.num_arms, epsilon, limit),
-            guarantee=guarantee if epsilon >= problem.epsilon else None,
-            **self.reading(estimator, None),
+            guarantee=guarantee if epsilon >= problem.epsilon and resists(problem) else None,
+            **self.ranking(problem, estimator),
         )
 
     def init(self, view: View) -> Range:

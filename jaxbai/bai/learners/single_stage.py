@@ -31,7 +31,7 @@ class SingleStage(UniformSampling):
         limit = breakdown(estimator, pulls, epsilon)
         corruptible = theory.corruptible(problem.num_arms, epsilon, limit)
         shortlist = min(max(math.ceil(c * corruptible), 1), problem.num_arms)
-        return Design(pulls, constants=shortlist, max_stages=1, **self.reading(estimator, None))
+        return Design(pulls, constants=shortlist, max_stages=1, **self.ranking(problem, estimator))
 
     def init(self, view: View) -> None:
         return None

@@ -2,6 +2,7 @@
 
 import dataclasses
 from fractions import Fraction
+from typing import Any
 
 import jax
 
@@ -35,9 +36,10 @@ class UniformSampling(Checked):
             return Estimator(TRIMS[0])
         if exact(found.trim) >= least:
             return found
-        ordering = (t for t in reversed(TRIMS) if problem.reading(t).leads.min() > 0)
-        if trim := next((t for t in ordering if exact(t) >= least), None):
-            return Estimator(trim)
+        for trim in TRIMS:  # settle for the order of the ranks that the learner can end on
+            leads = problem.reading(trim).leads[: self.depth(problem, trim)]
+            if exact(trim) >= least and leads.min() > 0:
+                return Estimator(trim)
         raise InputError(
             f"Against this epsilon the learner needs a trim of at least {float(least):g}, but on "
             "these rewards such a trimmed mean ties arms or orders them against their means. "
@@ -45,14 +47,25 @@ class UniformSampling(Checked):
             "takes the mean. To study this very effect, set the learner's check_order to false."
         )
 
+    def depth(self, problem: Problem, trim: float) -> int | None:
+        """The ranks that the estimator must place: an honest arm returned is within 3f + 1."""
+        return 3 * theory.corruptible(problem.num_arms, problem.epsilon, trim) + 1 if trim else None
+
+    def ranking(self, problem: Problem, estimator: Estimator) -> dict[str, Any]:
+        """The fields of a `Design` that state the estimator."""
+        return self.reading(estimator, self.depth(problem, estimator.trim))
+
     def gap(self, problem: Problem, estimator: Estimator, below: int | None = None) -> float:
         """Δ as the learner takes it to be: the estimator's least gap, or that `below` a rank."""
         if self.assumed_gap is not None:
             return check_number("assumed_gap", self.assumed_gap, 0, strict=True)
         leads = problem.reading(estimator.trim).leads
-        if leads is problem.gaps or leads.min() <= 0:
+        needed = leads[: self.depth(problem, estimator.trim)]
+        if leads is problem.gaps or needed.min() <= 0:
             return problem.gap if below is None else float(problem.gaps[below - 1])
-        return float(leads.min() if below is None else leads[below - 1])
+        if below is not None and leads[below - 1] > 0:
+            return float(leads[below - 1])
+        return float(leads.min() if leads.min() > 0 else needed.min())
 
     def pulls_per_arm(self, problem: Problem, estimator: Estimator, gap: float) -> int:
         """g(Δ, ε, δ), unless `pulls` overrides it.
@@ -76,6 +89,11 @@ def breakdown(estimator: Estimator, pulls: int, epsilon: Fraction) -> Fraction:
             "resists some. Use a trim above 0, the median or the median of means."
         )
     return exact(estimator.trim) or Fraction(1, pulls + 1)
+
+
+def resists(problem: Problem) -> bool:
+    """Whether guarantees can hold. On discrete rewards, less than a takeover can swap two arms."""
+    return not (problem.bounded and problem.epsilon)
 
 
 def expected_budget(problem: Problem, assumed_epsilon: float | None) -> Fraction:
