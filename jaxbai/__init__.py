@@ -11,16 +11,19 @@ if TYPE_CHECKING:
     from jaxbai.core.records import record
     from jaxbai.data.matrices import MatrixFile
     from jaxbai.data.pkis2 import Pkis2
+    from jaxbai.sweep.cache import cache_compilations
     from jaxbai.sweep.games import register
-    from jaxbai.sweep.runner import run
+    from jaxbai.sweep.runner import Sweep, run
     from jaxbai.sweep.spec import run_spec
-    from jaxbai.sweep.stored import export, load
+    from jaxbai.sweep.stored import export, load, summarise
 
 __all__ = [
     "InputError",
     "MatrixFile",
     "Pkis2",
+    "Sweep",
     "bai",
+    "cache_compilations",
     "dueling",
     "export",
     "load",
@@ -29,6 +32,7 @@ __all__ = [
     "register",
     "run",
     "run_spec",
+    "summarise",
 ]
 
 # Names load on first use, so that the command line starts without JAX.
@@ -36,12 +40,15 @@ _HOMES = {
     "InputError": "core.checks",
     "MatrixFile": "data.matrices",
     "Pkis2": "data.pkis2",
+    "Sweep": "sweep.runner",
+    "cache_compilations": "sweep.cache",
     "export": "sweep.stored",
     "load": "sweep.stored",
     "record": "core.records",
     "register": "sweep.games",
     "run": "sweep.runner",
     "run_spec": "sweep.spec",
+    "summarise": "sweep.stored",
 }
 
 

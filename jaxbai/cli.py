@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that help comes at once."""
 
 import inspect
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -38,32 +39,70 @@ def run(
     spec: Annotated[Path, typer.Argument(metavar="SPEC.toml", help="The sweep to run.")],
     out: Annotated[Path, typer.Option(help="The folder for the results.")],
     plugins: Plugins = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(metavar="trials|summary", help="Store each trial, or only summaries."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
+    ] = None,
+    chunk: Annotated[
+        int | None, typer.Option(help="Trials to store at a time; automatic by default.")
+    ] = None,
+    cache: Annotated[
+        bool, typer.Option("--cache", help="Keep compiled programs in your own cache folder.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print its size, memory, disk and time, and stop.")
+    ] = False,
 ) -> None:
     """Run a sweep, or resume it, and print the means of each cell."""
+    from jaxbai.sweep.cache import cache_compilations
     from jaxbai.sweep.runner import Sweep
     from jaxbai.sweep.spec import read_spec
 
     _load(plugins)
-    results = Sweep(**read_spec(spec), out=out).play()
-    table = results.summary()
+    if cache:
+        cache_compilations()
+    given = read_spec(spec)
+    if keep is not None:
+        given["keep"] = keep
+    sweep = Sweep(
+        **given, out=out, scheduler=scheduler, chunk=chunk, inputs=[spec, *(plugins or [])]
+    )
+    if dry_run:
+        print(sweep.forecast())
+        return
+    try:
+        table = sweep.summarise().table()
+    except KeyboardInterrupt:
+        print(f"\nStopped. Finished trials are in {out}; run this again to go on.", file=sys.stderr)
+        os._exit(130)  # after a second Ctrl-C, Python would still wait for the trials under way
     means = dict.fromkeys(
-        table.select_dtypes("float").columns.difference(results.manifest["axes"]), 2
+        table.select_dtypes("float").columns.difference(sweep.manifest["axes"]), 2
     )
     print(
         table.round(means).astype(object).fillna("-").to_string(index=False, max_rows=_SUMMARY_ROWS)
     )
-    print(f"\n{results.done.size:,} trials are stored in {out}")
+    kept = "stored" if sweep.manifest["keep"] == "trials" else "summarised"
+    print(f"\n{len(table) * sweep.manifest['trials']:,} trials are {kept} in {out}")
 
 
 @app.command()
 def export(
     folder: Folder,
     file: Annotated[Path, typer.Argument(help="A .csv, .parquet or .nc file to write.")],
+    curves: Annotated[
+        bool, typer.Option("--curves", help="One row for each trial and time instead.")
+    ] = False,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="One row for each cell instead.")
+    ] = False,
 ) -> None:
     """Write one row for each trial."""
     from jaxbai.sweep import stored
 
-    stored.export(folder, file)
+    stored.export(folder, file, curves=curves, summary=summary)
     print(file)
 
 
@@ -75,9 +114,9 @@ def plot(
 ) -> None:
     """Draw the game's usual figures, as PNG and PDF."""
     from jaxbai.plot import save_all
-    from jaxbai.sweep.stored import load
+    from jaxbai.sweep.stored import load_for_plots
 
-    print(*save_all(load(folder), out or folder, x), sep="\n")
+    print(*save_all(load_for_plots(folder), out or folder, x), sep="\n")
 
 
 @app.command()

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from jaxbai.core.files import replacing
-from jaxbai.plot import best_arm, dueling, layout
+from jaxbai.plot import best_arm, dueling, layout, summaries
 
 
 @layout.styled()
@@ -21,6 +21,10 @@ def save(figure: Figure, stem: Path | str) -> Path:
 
 
 def save_all(results: xr.Dataset, folder: Path | str, x: str | None = None) -> list[Path]:
-    """Save the usual figures of the game that was played."""
-    figures = (dueling if "regret" in results else best_arm).usual(results, x)
+    """Save the usual figures of the game that was played, from its trials or its summary."""
+    trials = summaries.stand_in(results)
+    figures = (dueling if "regret" in trials else best_arm).usual(trials, x)
+    if trials is not results and "histograms" in figures:
+        plt.close(figures["histograms"])
+        figures["histograms"] = summaries.usual_histograms(results, x)
     return [save(figure, Path(folder) / name) for name, figure in figures.items()]

@@ -5,14 +5,16 @@ import functools
 import hashlib
 import os
 import re
+import threading
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent import futures
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 from jax import Array, lax
 
 from jaxbai.core import kernels
@@ -28,6 +30,7 @@ _BATCH = 2**15  # numbers in each array of a batch on a CPU, so that a batch sta
 _CHUNK = 2**25  # numbers in a chunk, which then takes about half a second on one core
 _CHUNK_NANOSECONDS = 2**28
 _ACCELERATOR = 256  # how much larger both are elsewhere
+_BYTES_HELD = 128  # for each number that a trial holds; a guess, until its program is compiled
 
 
 class Task(NamedTuple):
@@ -53,6 +56,7 @@ class _Shape(NamedTuple):
     batch: int
     batches: int
     alone: bool = False  # whether it is one native function, which plays trial after trial
+    devices: int = 1  # each plays its own batches
 
 
 @dataclasses.dataclass(unsafe_hash=True)
@@ -62,10 +66,27 @@ class Program:
     shape: _Shape
     digest: str = ""  # its fingerprint, if it holds a user's code
 
-    def chunk(self, task: Task) -> int:
+    def __post_init__(self) -> None:
+        self._compiling = threading.Lock()
+        self._compiled: Any = None
+        self.bytes = 0  # that a call takes on each device, once it is compiled
+
+    @property
+    def capacity(self) -> int:
         """The most trials that one call plays."""
-        most = self.shape.batch * self.shape.batches
-        return min(most, max(_CHUNK_NANOSECONDS // task.work, 1)) if self.shape.alone else most
+        return self.shape.batch * self.shape.batches * self.shape.devices
+
+    def chunk(self, task: Task, most: int = 0) -> int:
+        """The trials to play at a time: one call's, or several short calls', up to `most`."""
+        if self.shape.alone:
+            return max(min(_CHUNK_NANOSECONDS // task.work, max(most, self.capacity)), 1)
+        calls = 1 if task.branches else min(_CHUNK // task.work, most) // self.capacity
+        return self.capacity * max(calls, 1)
+
+    def halved(self) -> "Program":
+        """The same trials, in batches of half the size."""
+        shape = self.shape._replace(batch=self.shape.batch // 2)
+        return _earliest(Program(shape, self.digest))
 
     @functools.cached_property
     def _traced(self) -> jax.stages.Traced:
@@ -75,8 +96,8 @@ class Program:
         ]
         with jax.enable_x64(shape.double):
             compiler = kernels.jit if shape.alone else jit
-            return compiler(functools.partial(_play_chunk, shape)).trace(
-                shape.structure.unflatten(leaves), np.zeros(4, np.uint32)
+            return compiler(chunk_function(shape)).trace(
+                shape.structure.unflatten(leaves), np.zeros(4 * shape.devices, np.uint32)
             )
 
     @functools.cached_property
@@ -97,18 +118,51 @@ class Program:
 
     def compile(self) -> None:
         """Compile it, unless that was done before."""
-        self._compiled = self._lowered.compile()
+        with self._compiling:
+            if self._compiled is None:
+                self._compiled = self._lowered.compile()
+                if used := self._compiled.memory_analysis():
+                    ends = used.argument_size_in_bytes + used.output_size_in_bytes
+                    self.bytes = used.temp_size_in_bytes + ends
 
     def run(self, task: Task, start: int, stop: int) -> dict[str, np.ndarray]:
-        """The columns of trials `start` to `stop`, which may be up to `chunk` apart."""
-        batches = -(-(stop - start) // self.shape.batch)
-        numbers = np.array([task.seed >> 32, task.seed % 2**32, start, batches], np.uint32)
+        """The columns of trials `start` to `stop`."""
+        firsts = range(start, stop, self.capacity)
+        parts = [part for first in firsts for part in self._call(task, first, stop)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _call(self, task: Task, start: int, stop: int) -> Iterator[dict[str, np.ndarray]]:
+        """The columns that each device plays, in one call."""
+        batch, devices = self.shape.batch, self.shape.devices
+        trials = min(stop - start, self.capacity)
+        each = -(-trials // (batch * devices)) * batch
+        counts = [min(max(trials - device * each, 0), each) for device in range(devices)]
+        numbers = [
+            (task.seed >> 32, task.seed % 2**32, start + device * each, -(-count // batch))
+            for device, count in enumerate(counts)
+        ]
         with jax.enable_x64(task.double):
-            found = self._compiled(task.game, numbers)
-        return {
-            name: np.asarray(column).reshape(-1, *column.shape[2:])[: stop - start]
+            found = self._compiled(task.game, np.array(numbers, np.uint32).ravel())
+        columns = {
+            name: np.asarray(column).reshape(devices, -1, *column.shape[2:])
             for name, column in (found[0] if self.shape.alone else found)._asdict().items()
         }
+        for device, count in enumerate(counts):
+            yield {name: column[device, :count] for name, column in columns.items()}
+
+
+def chunk_function(shape: _Shape) -> Callable[[Any, Array], Any]:
+    """Takes a game and, for each device, the seed's two words, a first trial and its batches."""
+    play = functools.partial(_play_chunk, shape)
+    if shape.devices == 1:
+        return play
+    mesh = jax.sharding.Mesh(np.array(jax.local_devices()[: shape.devices]), ("trial",))
+    shared, split = jax.P(), jax.P("trial")
+    # The devices never talk, so each leaves its loops when its own trials end.
+    sharded = jax.shard_map(
+        play, mesh=mesh, in_specs=(shared, split), out_specs=split, check_vma=False
+    )
+    return jax.jit(sharded, in_shardings=tuple(jax.NamedSharding(mesh, p) for p in (shared, split)))
 
 
 def _play_chunk(shape: _Shape, game: Any, numbers: Array) -> Any:
@@ -139,6 +193,9 @@ def _earliest(program: Program) -> Program:
 def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
     """A program for each task. Tasks of one shape share it, and so do later calls."""
 
+    backend = jax.default_backend()
+    hardware = backend, jax.local_device_count(), memory()
+
     @functools.cache
     def program_for(shape: _Shape, own_code: bool) -> Program | None:
         program = Program(shape)
@@ -149,31 +206,53 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
         return _earliest(program)
 
     def choose(task: Task) -> Program:
-        shape = _shape(task, trials)
-        alone = task.branches and jax.default_backend() == "cpu"
-        shapes = [shape._replace(batch=1, batches=2048, alone=True)] * alone + [shape]
-        return next(filter(None, (program_for(shape, task.own_code) for shape in shapes)))
+        shape = shape_for(task, trials, *hardware)
+        if task.branches and backend == "cpu":
+            native = shape._replace(batch=1, batches=2048, alone=True, devices=1)
+            if program := program_for(native, task.own_code):
+                return program
+        digest = ""
+        if task.own_code:  # of a shape that is the same for any trials, devices and memory
+            usual = program_for(shape_for(task, 1024, "cpu", 1, 0), True)
+            digest = usual.digest if usual else ""
+        return _earliest(Program(shape, digest))
 
     return list(map(choose, tasks))
 
 
-def _shape(task: Task, trials: int) -> _Shape:
-    backend = jax.default_backend()
+def shape_for(task: Task, trials: int, backend: str, devices: int, free: int) -> _Shape:
+    """Batches that fit a CPU's cache, or that fill an accelerator with `free` bytes."""
     if task.double and backend == "tpu":
         raise InputError(
             "This sweep needs 64-bit numbers, which a TPU lacks: its counts pass 2**31, its "
             "horizon passes a million, or its means are large beside their gaps. Run it on a CPU "
             "or a GPU."
         )
-    scale, most = (1, 1024) if backend == "cpu" else (_ACCELERATOR, 2 * trials - 1)
-    most = min(most, 2 * trials - 1) if task.branches else most  # a spare trial may take long
-    batch = 1 << max(min(scale * _BATCH // task.held, most), 1).bit_length() - 1
-    batches = max(min(scale * _CHUNK // task.work, scale * 2**14) // batch, 1)
-    batches = 1 if task.branches else batches  # so that horizons share a program
+    needed = 2 * -(-trials // devices) - 1  # a power of two up to this holds a device's share
+    if backend == "cpu":
+        # Under `branches`, a spare trial may take long.
+        batch = _power_of_two(min(_BATCH // task.held, 1024, needed if task.branches else 1024))
+        room = min(_CHUNK // task.work, 2**14)
+    else:
+        fitting = free // (2 * _BYTES_HELD * task.held)  # two calls are under way at a time
+        batch = _power_of_two(min(_ACCELERATOR * _BATCH // task.held, fitting, needed))
+        room = min(_ACCELERATOR * min(_CHUNK // task.work, 2**14), _power_of_two(needed))
+    batches = 1 if task.branches else max(room // batch, 1)  # so that horizons share a program
     leaves, structure = jax.tree.flatten(task.game)
     with jax.enable_x64(task.double):
         types = tuple(map(jax.typeof, leaves))
-    return _Shape(task.play, structure, types, task.double, batch, batches)
+    return _Shape(task.play, structure, types, task.double, batch, batches, devices=devices)
+
+
+def _power_of_two(most: int) -> int:
+    return 1 << max(most, 1).bit_length() - 1
+
+
+def memory() -> int:
+    """The bytes that programs may take on each device."""
+    if stats := jax.local_devices()[0].memory_stats():
+        return int(0.8 * stats["bytes_limit"])
+    return int(0.8 * psutil.virtual_memory().available) // jax.local_device_count()
 
 
 def workers() -> int:
@@ -182,9 +261,17 @@ def workers() -> int:
     return (cores or 1) if jax.default_backend() == "cpu" else 2
 
 
-def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Map over a thread for each core, in any order, with few items under way at a time."""
-    pool = futures.ThreadPoolExecutor(threads := workers())
+def in_parallel(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    threads: int = 0,
+    ending: threading.Event | None = None,
+) -> Generator[R, None, None]:
+    """Map over threads, one for each core by default, in any order, with few items under way.
+
+    However it ends, it sets `ending`, and then waits for the calls that have begun.
+    """
+    pool = futures.ThreadPoolExecutor(threads := threads or workers())
     try:
         pending: set[futures.Future[R]] = set()
         for item in items:
@@ -194,4 +281,6 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 yield from (future.result() for future in done)
         yield from (future.result() for future in futures.as_completed(pending))
     finally:
+        if ending:
+            ending.set()
         pool.shutdown(cancel_futures=True)

@@ -1,120 +1,49 @@
-"""A sweep's trials in memory, and the shapes in which users take them out."""
-
-import dataclasses
-from typing import Any
+"""A sweep's trials in memory."""
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
+from jaxbai.sweep import axes
+from jaxbai.sweep.axes import Manifest
+from jaxbai.sweep.pieces import Piece
 
-@dataclasses.dataclass(frozen=True)
+
+def trial_bytes(manifest: Manifest) -> int:
+    """The memory that one trial's columns and curves take."""
+    curves = len(manifest.get("curves", ())) * len(manifest.get("times", ()))
+    return sum(np.dtype(kind).itemsize for kind in manifest["columns"].values()) + 8 * curves
+
+
+def bytes_needed(manifest: Manifest) -> int:
+    """The memory that the Dataset of all trials takes, with their numbers and statuses' names."""
+    trials = manifest["trials"]
+    return axes.dataset_bytes(manifest, trials * (trial_bytes(manifest) + 8)) + 8 * trials
+
+
 class Results:
-    """A manifest, as in docs/results.md, and a [cells, trials] array for each column."""
+    """A [cells, trials] array for each column, and a [cells, trials, times] one for each curve."""
 
-    manifest: dict[str, Any]
-    columns: dict[str, np.ndarray]
-    curves: dict[str, np.ndarray]  # [cells, trials, times]; NaN at times that a cell lacks
-    done: np.ndarray  # [cells, trials] bool
-
-    @staticmethod
-    def empty(manifest: dict[str, Any]) -> "Results":
-        """Room for every trial."""
+    def __init__(self, manifest: Manifest, fix: str) -> None:
+        """Make room for every trial, or else refuse, and suggest the `fix`."""
+        self.manifest = manifest
         shape = (len(manifest["cells"]), manifest["trials"])
-        columns = {name: np.zeros(shape, dtype) for name, dtype in manifest["columns"].items()}
+        axes.check_fits(bytes_needed(manifest), f"A Dataset of {shape[0] * shape[1]:,} trials", fix)
+        self.columns = {name: np.zeros(shape, kind) for name, kind in manifest["columns"].items()}
         with_times = (*shape, len(manifest.get("times", ())))
-        curves = {name: np.full(with_times, np.nan) for name in manifest.get("curves", ())}
-        return Results(manifest, columns, curves, np.zeros(shape, bool))
+        self.curves = {name: np.full(with_times, np.nan) for name in manifest.get("curves", ())}
 
-    def put(self, cell: int, start: int, chunk: dict[str, np.ndarray]) -> None:
-        """Take in a chunk. Each trial has one place, so none can be counted twice."""
-        place = (cell, slice(start, start + len(chunk["status"])))
+    def put(self, piece: Piece) -> None:
+        """Take in some trials, from any thread."""
+        place = (piece.cell, slice(piece.start, piece.stop))
         for name, column in self.columns.items():
-            column[place] = chunk[name][: column[place].size]
+            column[place] = piece.data[name]
         for name, curve in self.curves.items():
-            times = np.searchsorted(self.manifest["times"], self.manifest["cells"][cell]["times"])
-            curve[place][:, times] = chunk[name][: len(curve[place])]
-        self.done[place] = True
-
-    def gaps(self, cell: int) -> np.ndarray:
-        """The [start, stop] of each stretch of a cell's trials that is not done."""
-        return np.flatnonzero(np.diff(self.done[cell], prepend=True, append=True)).reshape(-1, 2)
-
-    def cells(self) -> pd.DataFrame:
-        """One row for each cell, with its place on each axis."""
-        at = [cell["at"] for cell in self.manifest["cells"]]
-        return pd.DataFrame(
-            {axis: pd.array([cell.get(axis) for cell in at]) for axis in self.manifest["axes"]}
-        )
-
-    def rows(self, cells: slice, trials: slice) -> pd.DataFrame:
-        """One row for each trial of a block."""
-        block = {name: column[cells, trials] for name, column in self.columns.items()}
-        count, length = block["status"].shape
-        labels = self.cells()[cells]
-        frame = labels.iloc[np.repeat(np.arange(count), length)].reset_index(drop=True)
-        frame.insert(2, "trial", np.tile(np.arange(length) + (trials.start or 0), count))
-        frame = frame.assign(**{name: column.ravel() for name, column in block.items()})
-        return frame.assign(status=pd.array(self.manifest["statuses"]).take(frame["status"]))
-
-    def summary(self) -> pd.DataFrame:
-        """One row for each cell: means, the first column's standard error, and odd endings."""
-        table, trials = self.cells(), self.manifest["trials"]
-        for index, (name, column) in enumerate(self.columns.items()):
-            if name != "status":
-                table[name] = column.mean(axis=1)
-            if index == 0:
-                errors = [row.std(ddof=1) / trials**0.5 if trials > 1 else np.nan for row in column]
-                table["s.e."], table["worst"] = errors, column.max(axis=1)
-        for code, status in enumerate(self.manifest["statuses"]):
-            if code and (count := (self.columns["status"] == code).sum(axis=1)).any():
-                table[status] = count
-        return table
+            curve[place][:, axes.time_places(self.manifest, piece.cell)] = piece.data[name]
 
     def dataset(self) -> xr.Dataset:
-        """The trials on the grid's axes. A player without a swept parameter repeats along it."""
-        manifest, axes = self.manifest, self.manifest["axes"]
-        places = {axis: {value: i for i, value in enumerate(axes[axis])} for axis in axes}
-        index = np.full([len(values) for values in axes.values()], -1)
-        for number, cell in enumerate(manifest["cells"]):
-            at = cell["at"]
-            index[tuple(places[a][at[a]] if a in at else slice(None) for a in axes)] = number
-
-        def spread(values: np.ndarray) -> np.ndarray:
-            if np.array_equal(index.ravel(), np.arange(len(values))):
-                return values.reshape(index.shape + values.shape[1:])
-            found = values[index]
-            if (index < 0).any():  # players that sweep one parameter over different values
-                text = found.dtype.kind in "OU"
-                found = found if text else found.astype(float)
-                found[index < 0] = "" if text else np.nan
-            return found
-
-        coords: dict[str, Any] = {axis: _array(values) for axis, values in axes.items()}
-        coords["trial"] = np.arange(manifest["trials"])
-        for name in manifest["cells"][0]["facts"].keys() - axes.keys():
-            facts = [cell["facts"][name] for cell in manifest["cells"]]
-            values = spread(_array(facts))
-            coords[name] = _without_constant_axes(xr.Variable(list(axes), values))
-        names = np.array(manifest["statuses"], object)
+        """The trials on the grid's axes."""
+        names = np.array(self.manifest["statuses"], object)
         columns = {**self.columns, "status": names[self.columns["status"]]}
-        data = {name: ([*axes, "trial"], spread(column)) for name, column in columns.items()}
-        for name, curve in self.curves.items():
-            data[name], coords["time"] = (
-                ([*axes, "trial", "time"], spread(curve)),
-                manifest["times"],
-            )
-        attrs = {"game": manifest["game"], **manifest["made_with"]}
-        return xr.Dataset(data, dict(sorted(coords.items())), attrs)
-
-
-def _array(values: list[Any]) -> np.ndarray:
-    return np.array([np.nan if value is None else value for value in values])
-
-
-def _without_constant_axes(variable: xr.Variable) -> xr.Variable:
-    for axis in variable.dims:
-        first = variable.isel({axis: 0})
-        if variable.broadcast_equals(first):
-            variable = first
-    return variable
+        variables = {name: (["trial"], column) for name, column in columns.items()}
+        variables |= {name: (["trial", "time"], curve) for name, curve in self.curves.items()}
+        return axes.dataset(self.manifest, variables, {"trial": np.arange(self.manifest["trials"])})

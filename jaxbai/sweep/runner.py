@@ -1,25 +1,29 @@
 """A sweep from start to finish: check it all, then compile, play and store."""
 
-import hashlib
-import json
-import math
-from collections.abc import Iterator
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jax
-import numpy as np
 import xarray as xr
-from tqdm.auto import tqdm
 
-import jaxbai
 from jaxbai.core.checks import InputError, check_choice, check_count
-from jaxbai.sweep import engine, games, grid, store
-from jaxbai.sweep.adapter import REQUIRED, Adapter, Ready
-from jaxbai.sweep.catalog import fields_of, name_of
+from jaxbai.sweep import engine, forecast, games, grid, pieces, provenance, store
+from jaxbai.sweep.adapter import REQUIRED, Adapter
+from jaxbai.sweep.machine import Job, Machine, Played
+from jaxbai.sweep.pieces import Span
+from jaxbai.sweep.progress import Progress
 from jaxbai.sweep.results import Results
+from jaxbai.sweep.summary import Summary
 
-MAX_ROWS = 200_000_000
+MAX_TRIALS = 4_000_000_000  # in a cell, whose trials have 32-bit numbers
+MAX_ROWS = 10**12
+_WORTH_A_WAIT = 0.1  # seconds of play, past which a piece is flushed to the disk
+_TOO_LARGE = (
+    'Pass keep="summary". Or store every trial and hold none: `jaxbai run`, or '
+    "jaxbai.Sweep(..., out=folder).summarise()."
+)
 
 
 def run(
@@ -43,6 +47,9 @@ def run(
     The arms decide the game. The best-arm game takes `epsilon` and `sampling`. The dueling game
     takes `horizon`, `budget`, `model`, `checkpoints`, `leaps` and `max_hours`.
 
+    For large sweeps, `keep="summary"` stores and returns only each cell's summary, `scheduler` is
+    a Dask client or address to play on, and `chunk` is the number of trials to store at a time.
+
     >>> from jaxbai import bai
     >>> results = run(bai.Ladder(100), "robust-elimination", "optimistic", [0.05, 0.1], trials=4)
     >>> results["rank"].mean("trial").squeeze().values.tolist()
@@ -53,7 +60,10 @@ def run(
 
 
 class Sweep:
-    """A sweep that has passed every check. Making one runs nothing and writes nothing."""
+    """A sweep that has passed every check. Making one runs nothing and writes nothing.
+
+    It takes the arguments of `run`, and as `inputs` more files whose hashes are to be recorded.
+    """
 
     def __init__(
         self,
@@ -65,101 +75,150 @@ class Sweep:
         trials: int = 250,
         seed: Any = 0,
         out: Path | str | None = None,
+        keep: str = "trials",
+        scheduler: Any = None,
+        chunk: int | None = None,
+        inputs: Sequence[Path | str] = (),
         **given: Any,
     ) -> None:
         given |= {} if epsilon is None else {"epsilon": epsilon}
         self.game = game = games.game_of(arms, given)
         settings, options = _settings(game, given)
-        trials = check_count("trials", trials, 1, MAX_ROWS)
+        trials = check_count("trials", trials, 1, MAX_TRIALS, "For more, list several seeds.")
+        keep = check_choice("keep", keep, ("trials", "summary"))
+        self.chunk = None if chunk is None else check_count("chunk", chunk, 1, 2**22)
+        self.scheduler, self.out = scheduler, None if out is None else Path(out)
         reserved = (*game.COLUMNS, *game.CURVES, *game.FACTS, "status", "trial", "time")
         axes, cells = grid.expand(
             games.catalog_of(game), arms, learner, adversary, settings | {"seed": seed}, reserved
         )
-        if (rows := trials * math.prod(map(len, axes.values()))) > MAX_ROWS:
+        if (rows := trials * len(cells)) > MAX_ROWS:
             raise InputError(
-                f"The sweep has {rows:,} trials in all; the limit is {MAX_ROWS:,}, because its "
-                "results are held in memory. Lower trials, or split the grid."
+                f"The sweep has {rows:,} trials in all; the limit is {MAX_ROWS:,}. Lower trials, "
+                "or split the grid."
             )
         ready = game.make_ready(cells, trials, **options)
-        times = sorted(set().union(*(cell.times for cell in ready)))
-        if (points := rows * len(times)) > MAX_ROWS:
-            raise InputError(
-                f"The sweep's curves have {points:,} points in all; the limit is {MAX_ROWS:,}, "
-                "because they are held in memory. Lower checkpoints or trials, or split the grid."
-            )
         self.tasks = [cell.task for cell in ready]
         self.programs = engine.programs_for(self.tasks, trials)
-        self.out = None if out is None else Path(out)
+        self._players = [part for cell in cells for part in (cell.learner, cell.adversary)]
         self.manifest: dict[str, Any] = {
             "game": game.NAME,
             "trials": trials,
+            "keep": keep,
             "axes": axes,
             "columns": {**game.COLUMNS, "status": "int8"},
             "statuses": game.STATUSES,
             "cells": [
                 {"at": cell.at, "facts": r.facts}
-                | (_identify(game, cell, r, p) if self.out else {})
+                | (provenance.identify(game, cell, r, p) if self.out else {})
                 for cell, r, p in zip(cells, ready, self.programs, strict=True)
             ],
-            "made_with": {
-                "jaxbai": jaxbai.__version__,
-                "jax": jax.__version__,
-                "device": jax.devices()[0].device_kind,
-            },
         }
         if game.CURVES:
+            times = sorted(set().union(*(cell.times for cell in ready)))
             self.manifest |= {"curves": game.CURVES, "times": times}
             for entry, cell in zip(self.manifest["cells"], ready, strict=True):
                 entry["times"] = cell.times
         if self.out:
             store.check_folder(self.out, self.manifest)
+            parts = {"arms": arms, "learner": learner, "adversary": adversary}
+            self.manifest["spec"] = provenance.recorded(parts | {"seed": seed} | settings | options)
+            self.manifest["inputs"] = provenance.input_hashes(cells, inputs)
 
-    def play(self, progress: bool = True) -> Results:
-        """Play the trials that are not stored yet."""
-        results = Results.empty(self.manifest)
-        if self.out:
-            store.read_chunks(self.out, results)
-            store.write_manifest(self.out, self.manifest)
-        unfinished = np.flatnonzero(~results.done.all(axis=1))
-        with tqdm(
-            desc="compiling",
-            total=results.done.size,
-            initial=int(results.done.sum()),
-            unit=" trials",
-            unit_scale=True,
-            leave=False,
-            disable=None if progress else True,  # None: only in a terminal or a notebook
-        ) as bar:
-            programs = dict.fromkeys(self.programs[cell] for cell in unfinished)
-            list(engine.in_parallel(engine.Program.compile, programs))
-            bar.unpause()  # leave compiling out of the time left
-            bar.set_description("playing")
-            chunks = self._chunks(results, unfinished)
-            for cell, start, chunk in engine.in_parallel(self._play_chunk, chunks):
-                results.put(cell, start, chunk)
-                bar.update(len(chunk["status"]))
-        return results
+    def play(self, progress: bool = True) -> Results | Summary:
+        """Play the trials that are not stored yet, and hold all that `keep` asks for in memory."""
+        sink: Results | Summary
+        if self.manifest["keep"] == "summary":
+            sink = Summary(dict(self.manifest))
+            sink.check_dataset_fits()
+        else:
+            sink = Results(dict(self.manifest), _TOO_LARGE)
+        self._fill(sink, progress)
+        return sink
 
-    def _chunks(self, results: Results, cells: np.ndarray) -> Iterator[tuple[int, int, int]]:
-        for cell in cells.tolist():
-            size = self.programs[cell].chunk(self.tasks[cell])
-            for first, last in results.gaps(cell).tolist():
-                for start in range(first, last, size):
-                    yield cell, start, min(start + size, last)
+    def summarise(self, progress: bool = True) -> Summary:
+        """Play and store as `play` does, but hold only each cell's summary in memory."""
+        self._fill(summary := Summary(dict(self.manifest)), progress)
+        return summary
 
-    def _play_chunk(self, span: tuple[int, int, int]) -> tuple[int, int, dict[str, np.ndarray]]:
-        cell, start, stop = span
-        found = self.programs[cell].run(self.tasks[cell], start, stop)
-        chunk = {name: found[name].astype(kind) for name, kind in self.manifest["columns"].items()}
-        entry = self.manifest["cells"][cell]
-        chunk |= {
-            name: found[name][:, : len(entry["times"])].astype(float) for name in self.game.CURVES
-        }
-        if (chunk["status"] == self.manifest["statuses"].index("invalid")).any():
-            raise InputError(f"At {entry['at']}: {self.game.INVALID}")
-        if self.out:
-            store.write_chunk(self.out, entry["id"], start, chunk)
-        return cell, start, chunk
+    def forecast(self) -> forecast.Forecast:
+        """What `summarise` would take on this machine. It times a few trials and writes nothing."""
+        left = self._take_stored(lambda piece: None, decode=lambda *file: {})
+        machine = Machine(self._job(), self.programs)
+        return forecast.forecast(machine, left, self._sizes(machine, left), self.out)
+
+    def _fill(self, sink: Results | Summary, progress: bool) -> None:
+        manifest, out, noting = sink.manifest, self.out, threading.Lock()
+
+        def finish(played: Played) -> Span:
+            piece = played.piece
+            with noting:  # the manifest names a version or a device before any of its trials
+                made_with = provenance.joined(manifest["made_with"], played.made_with)
+                if out and made_with != manifest["made_with"]:
+                    store.write_manifest(out, manifest | {"made_with": made_with})
+                manifest["made_with"] = made_with
+            if out:
+                store.write_piece(out, manifest, piece, played.seconds > _WORTH_A_WAIT)
+            sink.put(piece)
+            return Span(*piece[:3])
+
+        with contextlib.ExitStack() as stack:
+            place = stack.enter_context(self._place())
+            stored = stack.enter_context(store.claimed(out, manifest)) if out else None
+            manifest["made_with"] = stored["made_with"] if stored else {}
+            bar = stack.enter_context(Progress(self.tasks, manifest["trials"], progress))
+            left = self._take_stored(sink.put)
+            if not stored and not (left and self.scheduler is not None):  # or workers will say
+                manifest["made_with"] = provenance.made_with()
+            if out:
+                store.write_manifest(out, manifest)
+            if not left:
+                return
+            bar.begin(left)
+            place.prepare(left)
+            sizes = self._sizes(place, left)
+            bar.restart()
+            chunks = (
+                Span(cell, start, min(start + sizes[cell], last))
+                for cell, first, last in left
+                for start in range(first, last, sizes[cell])
+            )
+            for span in stack.enter_context(contextlib.closing(place.play_all(chunks, finish))):
+                bar.advance(span)
+
+    def _job(self) -> Job:
+        return Job(self.tasks, self.manifest, self.game.INVALID)
+
+    def _place(self) -> contextlib.AbstractContextManager[Any]:
+        """Where the trials are played: a `Machine`, or a `Cluster` with the same methods."""
+        if self.scheduler is None:
+            return contextlib.nullcontext(Machine(self._job(), self.programs))
+        try:
+            from jaxbai.sweep import cluster
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"A scheduler needs Dask ({error}). Install it: pip install 'jaxbai[dask]'."
+            ) from None
+        return cluster.connected(self.scheduler, self._job(), self._players)
+
+    def _take_stored(self, take: Any, **reading: Any) -> list[Span]:
+        """Pass on each stored piece, and return the spans that are left to play."""
+        manifest = self.manifest
+
+        def done(folder: Path) -> Iterator[Span]:
+            for piece in store.read_pieces(
+                folder, manifest, manifest["keep"] == "summary", **reading
+            ):
+                take(piece)
+                yield Span(*piece[:3])
+
+        return pieces.gaps(done(self.out) if self.out else (), len(self.tasks), manifest["trials"])
+
+    def _sizes(self, place: Any, left: list[Span]) -> list[int]:
+        """The trials in a chunk of each cell."""
+        if self.chunk:
+            return [self.chunk] * len(self.tasks)
+        return place.chunk_sizes(sum(span.stop - span.start for span in left))
 
 
 def _settings(game: Adapter, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -171,28 +230,3 @@ def _settings(game: Adapter, given: dict[str, Any]) -> tuple[dict[str, Any], dic
     for name in (name for name, value in values.items() if value is REQUIRED):
         raise InputError(f"The {game.NAME} game needs {name}. Add {name}={game.EXAMPLES[name]}.")
     return {n: values[n] for n in game.SETTINGS}, {n: values[n] for n in game.OPTIONS}
-
-
-def _identify(
-    game: Adapter, cell: grid.Cell, ready: Ready, program: engine.Program
-) -> dict[str, Any]:
-    """A cell's parameters, and a hash of everything that its trials depend on."""
-    roles = {"arms": cell.arms, "learner": cell.learner, "adversary": cell.adversary}
-    spec = {role: _describe(part) for role, part in roles.items()} | cell.settings
-    players = [spec["learner"], spec["adversary"]]
-    digest = hashlib.sha256(json.dumps([game.BEHAVIOUR, ready.arms, ready.facts, players]).encode())
-    if ready.task.own_code:
-        digest.update(program.digest.encode())
-        for leaf in jax.tree.leaves(ready.task.game):
-            digest.update(np.asarray(leaf).tobytes())
-    return {"id": digest.hexdigest()[:20], "spec": spec}
-
-
-def _describe(part: Any) -> dict[str, Any]:
-    """A part's name, and those of its single values that differ from the defaults."""
-    values = ((field, getattr(part, field.name)) for field in fields_of(part))
-    return {"name": name_of(part)} | {
-        field.name: str(value) if isinstance(value, Path) else value
-        for field, value in values
-        if isinstance(value, int | float | str | Path) and value != field.default
-    }

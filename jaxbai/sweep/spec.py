@@ -15,9 +15,12 @@ _TABLES = {"arms": "an [arms] table", "learner": "a [[learner]] table"}
 MAX_BYTES = 2**26
 
 
-def run_spec(spec: Path | str, out: Path | str | None = None, progress: bool = True) -> xr.Dataset:
-    """Run the sweep that a TOML file describes, as `run` does."""
-    return run(**read_spec(Path(spec)), out=out, progress=progress)
+def run_spec(
+    spec: Path | str, out: Path | str | None = None, progress: bool = True, **options: Any
+) -> xr.Dataset:
+    """Run the sweep that a TOML file describes. The options are those of `run`."""
+    options.setdefault("inputs", [spec])
+    return run(**read_spec(Path(spec)) | options, out=out, progress=progress)
 
 
 def read_spec(path: Path) -> dict[str, Any]:
@@ -35,7 +38,7 @@ def read_spec(path: Path) -> dict[str, Any]:
     named = spec.pop("game", None)
     game = game_of(None, spec) if named is None else GAMES[check_choice("game", named, GAMES)]
     catalog = catalog_of(game)
-    loose = ("game", "trials", "seed", *game.SETTINGS, *game.OPTIONS)
+    loose = ("game", "trials", "seed", "keep", *game.SETTINGS, *game.OPTIONS)
     for field in spec:
         check_choice("spec field", field, (*loose, *catalog))
     spec.setdefault("adversary", {"name": "none"})

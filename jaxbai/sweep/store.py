@@ -1,24 +1,26 @@
-"""A sweep on disk: a manifest with a format version, and Parquet chunks."""
+"""A sweep on disk: a manifest with a format version, and a Parquet file for each piece."""
 
+import collections
+import contextlib
 import json
-import os
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
+import filelock
 
 from jaxbai.core.checks import InputError
-from jaxbai.core.files import replacing
-from jaxbai.sweep.results import Results
+from jaxbai.core.files import remove_scratch, replacing
+from jaxbai.sweep import digests, pieces
+from jaxbai.sweep.axes import Manifest
+from jaxbai.sweep.pieces import Arrays, Piece
 
-FORMAT, VERSION = "jaxbai-sweep", 1
+FORMAT, VERSION = "jaxbai-sweep", 2
 _FIELDS = {"game", "trials", "axes", "columns", "statuses", "cells", "made_with"}
+_FOLDERS = {False: "chunks", True: "summaries"}  # by whether their pieces are digested
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     """The manifest of a stored sweep that this release can read."""
     path = folder / "manifest.json"
     if not path.is_file():
@@ -34,27 +36,27 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         ) from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{path} is not the manifest of a jaxbai sweep. Use another folder.")
-    if manifest.get("format_version") != VERSION:
+    if manifest.get("format_version") not in range(1, VERSION + 1):
         raise InputError(
             f"{folder} has format version {manifest.get('format_version')}, and this jaxbai reads "
-            f"version {VERSION}. Upgrade jaxbai."
+            f"up to version {VERSION}. Upgrade jaxbai."
         )
     if missing := sorted(_FIELDS - manifest.keys()):
         raise InputError(
             f"{path} is damaged: it lacks {missing}. Restore it or use another folder."
         )
-    return manifest
+    return {"keep": "trials"} | manifest  # version 1 kept nothing else
 
 
-def check_folder(folder: Path, manifest: dict[str, Any]) -> None:
-    """Refuse a folder that holds anything that this sweep would overwrite."""
+def check_folder(folder: Path, manifest: Manifest) -> Manifest | None:
+    """Refuse a folder that holds another sweep. Return its manifest, if it has trials of this."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the results.")
     if not (folder / "manifest.json").exists():
-        return
+        return None
     stored = read_manifest(folder)
-    if not any(folder.glob("chunks/*.parquet")):
-        return  # it failed before its first trial, so there is nothing to lose
+    if not any(any(folder.glob(f"{name}/*.parquet")) for name in _FOLDERS.values()):
+        return None  # it failed before its first trial, so there is nothing to lose
     if [(c["id"], c["at"]) for c in stored["cells"]] != [
         (c["id"], c["at"]) for c in manifest["cells"]
     ]:
@@ -62,61 +64,93 @@ def check_folder(folder: Path, manifest: dict[str, Any]) -> None:
             f"{folder} holds another sweep: its grid, parameters, seed, data or code differ, and "
             "only `trials` may. It was left untouched. Choose another folder, or delete this one."
         )
+    return stored
 
 
-def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    """Write the manifest, which unlike a chunk could not be made again from what is stored."""
-    stamped = {"format": FORMAT, "format_version": VERSION, **manifest}
-    with replacing(folder / "manifest.json") as scratch, scratch.open("w") as file:
-        file.write(json.dumps(stamped))
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def write_chunk(folder: Path, cell_id: str, start: int, chunk: dict[str, np.ndarray]) -> None:
-    """Store consecutive trials of one cell."""
-    stop = start + len(chunk["status"])
-    table = pa.table({name: _to_arrow(values) for name, values in chunk.items()})
-    with replacing(folder / "chunks" / f"{cell_id}-{start}-{stop}.parquet") as scratch:
-        pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)
-
-
-def _to_arrow(values: np.ndarray) -> Any:
-    """A curve becomes a list in each row."""
-    if values.ndim == 1:
-        return values
-    return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-
-
-def read_chunks(folder: Path, results: Results) -> None:
-    """Fill in the stored trials. Those of a damaged chunk stay undone."""
-    cells: dict[str, list[int]] = {}
-    for number, cell in enumerate(results.manifest["cells"]):
-        cells.setdefault(cell["id"], []).append(number)
-    for path in (folder / "chunks").glob("*.parquet"):
-        match = re.fullmatch(r"(\w+)-(\d+)-(\d+)", path.stem)
-        if not match or match[1] not in cells:
-            continue
-        try:
-            table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
-            chunk = {name: table[name].to_numpy() for name in results.columns}
-            for name in results.curves:
-                flat = table[name].combine_chunks().flatten().to_numpy()
-                chunk[name] = flat.reshape(table.num_rows, -1)
-        except (pa.ArrowException, OSError, KeyError):
-            continue
-        if table.num_rows == int(match[3]) - int(match[2]):
-            for number in cells[match[1]]:
-                results.put(number, int(match[2]), chunk)
-
-
-def read(folder: Path | str) -> Results:
-    """A finished sweep."""
-    results = Results.empty(read_manifest(Path(folder)))
-    read_chunks(Path(folder), results)
-    if not results.done.all():
+@contextlib.contextmanager
+def claimed(folder: Path, manifest: Manifest) -> Iterator[Manifest | None]:
+    """Be a folder's only writer, after `check_folder`. The claim ends with the process at last."""
+    check_folder(folder, manifest)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
         raise InputError(
-            f"{folder} holds {results.done.sum():,} of its {results.done.size:,} trials; the rest "
-            "are unfinished or damaged. Run the same sweep again to complete it."
+            f"Another run is writing to {folder}. Wait for it to end, or choose another folder. To "
+            "share one sweep between machines, use --scheduler."
+        ) from None
+    with lock:
+        stored = check_folder(folder, manifest)  # another run may have come in between
+        for name in _FOLDERS.values():
+            remove_scratch(folder / name)
+        yield stored
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Write the manifest, which unlike a piece could not be made again from what is stored."""
+    stamped = {"format": FORMAT, "format_version": VERSION, **manifest}
+    _write(folder, "manifest.json", json.dumps(stamped).encode(), durable=True)
+
+
+def write_piece(folder: Path, manifest: Manifest, piece: Piece, durable: bool) -> None:
+    """Store a piece whole, or not at all."""
+    name = f"{manifest['cells'][piece.cell]['id']}-{piece.start}-{piece.stop}.parquet"
+    _write(folder, f"{_FOLDERS[piece.digested]}/{name}", pieces.encode(piece), durable)
+
+
+def _write(folder: Path, name: str, content: bytes, durable: bool) -> None:
+    try:
+        with replacing(folder / name, durable) as scratch:
+            scratch.write_bytes(content)
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f"Could not write to {folder}: {error.strerror}. What is stored there is safe. Make "
+            "room, or move the folder, and run the sweep again to go on.",
+        ) from None
+
+
+def read_pieces(
+    folder: Path,
+    manifest: Manifest,
+    digested_too: bool,
+    decode: Callable[..., Arrays | None] = pieces.decode,
+) -> Iterator[Piece]:
+    """The sound pieces in order, cut or left out so that no trial comes twice."""
+    files = collections.defaultdict(list)
+    for digested in (False, True)[: 1 + digested_too]:
+        for path in folder.glob(f"{_FOLDERS[digested]}/*.parquet"):
+            if match := re.fullmatch(r"(\w+)-(\d+)-(\d+)", path.stem):
+                files[match[1]].append((int(match[2]), int(match[3]), digested, path))
+    names = {
+        False: [*manifest["columns"], *manifest.get("curves", ())],
+        True: digests.keys(manifest),
+    }
+    for cell, entry in enumerate(manifest["cells"]):
+        reached = 0
+        for start, stop, digested, path in sorted(files[entry["id"]], key=lambda f: (f[0], -f[1])):
+            first, last = max(start, reached), min(stop, manifest["trials"])
+            if first >= last or (digested and last - first < stop - start):  # which cannot be cut
+                continue
+            if (data := decode(path, names[digested], stop - start, digested)) is not None:
+                cut = slice(None) if digested else slice(first - start, last - start)
+                yield Piece(cell, first, last, {n: v[cut] for n, v in data.items()}, digested)
+                reached = last
+
+
+def read_all(folder: Path, manifest: Manifest, digested_too: bool) -> Iterator[Piece]:
+    """The pieces of a finished sweep. If any is missing, it ends with an error."""
+    found, wanted = 0, len(manifest["cells"]) * manifest["trials"]
+    for piece in read_pieces(folder, manifest, digested_too):
+        found += piece.stop - piece.start
+        yield piece
+    if found < wanted and manifest["keep"] == "summary" and not digested_too:
+        raise InputError(
+            f"{folder} keeps only summaries. Export them with --summary, or run the sweep again "
+            "with --keep trials."
         )
-    return results
+    if found < wanted:
+        raise InputError(
+            f"{folder} holds {found:,} of its {wanted:,} trials; the rest are unfinished or "
+            "damaged. Run the same sweep again to complete it."
+        )
