@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import matplotlib
 import pytest
 
 from jaxbai import cli
+from jaxbai.sweep import engine
 
 matplotlib.use("Agg")
 
@@ -36,3 +38,33 @@ def command(monkeypatch, capsys, tmp_path):
         return (1, printed + code) if isinstance(code, str) else (code or 0, printed)
 
     return run
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """The sizes of the chunks that get played."""
+    sizes, run = [], engine.Program.run
+
+    def counted(program, task, start, stop):
+        sizes.append(stop - start)
+        return run(program, task, start, stop)
+
+    monkeypatch.setattr(engine.Program, "run", counted)
+    return sizes
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Starts Python processes, with a cache folder of their own, and ends those that are left."""
+    started, cache = [], {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+
+    def start(*arguments, env=(), **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        line = [sys.executable, *map(str, arguments)]
+        started.append(subprocess.Popen(line, env=os.environ | cache | dict(env), **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()

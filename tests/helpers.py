@@ -1,7 +1,42 @@
+import time
+
 import jax
 import numpy as np
 
+import jaxbai
+from jaxbai import bai
+
 SEEDED = {"derandomize": True, "deadline": None, "database": None}
+SPEC = """
+trials = {trials}
+epsilon = [0.05, 0.1]
+arms = {{name = "ladder", num_arms = 20, sigma = 2.0}}
+learner = [{{name = "robust-elimination"}}]
+adversary = [{{name = "optimistic"}}]
+"""  # the same sweep as `noisy`
+NOISY = {
+    "arms": bai.Ladder(20, sigma=2.0),
+    "learner": "robust-elimination",
+    "adversary": "optimistic",
+}
+COLUMNS = ["rank", "samples", "stages", "corrupted", "status"]
+
+
+def noisy(epsilon=(0.05, 0.1), **options):
+    return jaxbai.run(**NOISY | {"epsilon": epsilon} | options)
+
+
+def contents(folder, pattern="*"):
+    return {path: path.read_bytes() for path in folder.rglob(pattern) if path.is_file()}
+
+
+def wait_for(condition, process=None):
+    """Wait until the condition holds, while the process lives."""
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def keys(count, seed=0):

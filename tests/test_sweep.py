@@ -1,6 +1,8 @@
 """Grids, the store and exports."""
 
+import hashlib
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,38 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from helpers import COLUMNS, SPEC, contents, noisy
 
 import jaxbai
 from jaxbai import bai
-from jaxbai.sweep import engine
-
-NOISY = {
-    "arms": bai.Ladder(20, sigma=2.0),
-    "learner": "robust-elimination",
-    "adversary": "optimistic",
-}
-COLUMNS = ["rank", "samples", "stages", "corrupted", "status"]
-
-
-def noisy(epsilon=(0.05, 0.1), **options):
-    return jaxbai.run(**NOISY | {"epsilon": epsilon} | options)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-@pytest.fixture
-def played(monkeypatch):
-    """The sizes of the chunks that get played."""
-    sizes, run = [], engine.Program.run
-
-    def counted(program, task, start, stop):
-        sizes.append(stop - start)
-        return run(program, task, start, stop)
-
-    monkeypatch.setattr(engine.Program, "run", counted)
-    return sizes
 
 
 def test_a_trial_depends_on_its_seed_and_number_alone():
@@ -158,7 +132,7 @@ def test_changed_code_is_neither_resumed_nor_cached(tmp_path):
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
-        ('{"format": "jaxbai-sweep", "format_version": 2}', "Upgrade"),
+        ('{"format": "jaxbai-sweep", "format_version": 3}', "Upgrade"),
         ('{"format": "jaxbai-sweep", "format_version": 1}', "damaged"),
         ('{"name": "a web app"}', "not the manifest"),
         ("{", "damaged"),
@@ -180,6 +154,58 @@ def test_a_sweep_saved_in_format_1_opens_whole():
     assert results["samples"].values.tolist() == [[3762] * 3, [4521] * 3]
     assert results["guarantee"].values.tolist() == [12, 28]
     assert (results["status"] == "ok").all()
+
+
+def test_a_dueling_sweep_saved_in_format_1_opens_whole(command):
+    folder = Path(__file__).parent / "stored" / "format-1-dueling"
+    results = jaxbai.load(folder).squeeze()
+    np.testing.assert_allclose(results["regret"], [[8.25, 8.15, 10.75], [69.6, 87.25, 56.7]])
+    np.testing.assert_allclose(results["regret_curve"][0, 1], [0.15, 0.9, 8.15, np.nan])
+
+    assert command("export", folder, "curves.csv", "--curves")[0] == 0
+    rows, index = pd.read_csv("curves.csv"), ["horizon", "trial", "time"]
+    assert len(rows) == 3 * (3 + 4)
+    assert rows["corruption"].dtype == np.int64
+    for name in ("regret", "corruption", "winner_corruption"):
+        expected = results[f"{name}_curve"].to_series().dropna()
+        np.testing.assert_allclose(rows.set_index(index)[name][expected.index], expected)
+
+
+def test_the_manifest_says_what_made_the_sweep(command, tmp_path):
+    (tmp_path / "spec.toml").write_text(SPEC.format(trials=5))
+    assert command("run", "spec.toml", "--out", "sweep")[0] == 0
+    path = tmp_path / "sweep/manifest.json"
+    manifest = json.loads(path.read_text())
+    digest = hashlib.sha256((tmp_path / "spec.toml").read_bytes()).hexdigest()
+    assert manifest["inputs"] == {"spec.toml": digest}
+    assert (manifest["spec"]["seed"], manifest["spec"]["epsilon"]) == (0, [0.05, 0.1])
+    assert manifest["spec"]["arms"] == {"name": "ladder", "num_arms": 20, "gap": 1, "sigma": 2}
+    assert manifest["cells"][0]["facts"]["precision"] == "float32"
+    here = {"jaxbai": jaxbai.__version__, "jax": jax.__version__, "device": "cpu"}
+    assert manifest["made_with"] == here
+
+    path.write_text(json.dumps(manifest | {"made_with": here | {"device": "TPU"}}))
+    assert noisy(trials=5, out=path.parent).attrs["device"] == "TPU"
+    noisy(trials=6, out=path.parent)
+    assert jaxbai.load(path.parent).attrs["device"] == "TPU, cpu"
+
+
+def test_the_manifest_has_the_hash_of_a_data_file(tmp_path):
+    (table := tmp_path / "matrix.csv").write_bytes(b"0.5,0.7\n0.3,0.5\n")
+    sweep = jaxbai.Sweep(jaxbai.MatrixFile(table), "wiwr", horizon=10, out=tmp_path / "sweep")
+    assert sweep.manifest["inputs"] == {str(table): hashlib.sha256(table.read_bytes()).hexdigest()}
+
+
+def test_overlapping_chunks_count_each_trial_once(tmp_path):
+    whole = noisy(trials=100, out=tmp_path / "a", chunk=30)
+    noisy(trials=100, out=tmp_path / "b", chunk=7)
+    shutil.copytree(tmp_path / "b/chunks", tmp_path / "a/chunks", dirs_exist_ok=True)
+    for chunk in tmp_path.glob("a/chunks/*-30-60.parquet"):
+        chunk.unlink()
+    xr.testing.assert_identical(jaxbai.load(tmp_path / "a"), whole)
+    xr.testing.assert_allclose(jaxbai.summarise(tmp_path / "a"), jaxbai.summarise(tmp_path / "b"))
+    jaxbai.export(tmp_path / "a", tmp_path / "rows.csv")
+    assert pd.read_csv(tmp_path / "rows.csv")["trial"].tolist() == [*range(100)] * 2
 
 
 def test_exports_hold_the_same_trials(tmp_path):
