@@ -4,6 +4,7 @@ import random
 import signal
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -69,10 +70,13 @@ def test_a_second_run_is_refused_and_ctrl_c_ends_the_first(start, folder, played
         noisy(out=folder)
     assert (folder / "manifest.json").read_bytes() == manifest
 
+    cache = psutil.Process(process.pid).environ()["XDG_CACHE_HOME"]
     process.send_signal(signal.SIGINT)
     printed = process.communicate()[0]
     assert process.returncode == 130
-    assert printed.strip() == f"Stopped. Finished trials are in {folder}; run this again to go on."
+    assert f"Stopped. Finished trials are in {folder}" in printed
+    assert "Traceback" not in printed
+    assert list(Path(cache).glob("jaxbai/*-cache"))
     assert_resumes(folder, played)
 
 

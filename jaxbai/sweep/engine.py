@@ -109,6 +109,10 @@ class Program:
         """Whether it can be compiled in its shape's way."""
         return not self.shape.alone or kernels.fits(self._traced.jaxpr.jaxpr)
 
+    def calls_python(self) -> bool:
+        """Whether it calls back into Python."""
+        return "callback[" in str(self._traced.jaxpr)
+
     def fingerprint(self) -> str:
         """A hash of its text and constants; unique if it calls Python, which is not in them."""
         text = str(self._traced.jaxpr)
@@ -205,6 +209,13 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
             program.digest = program.fingerprint()
         return _earliest(program)
 
+    @functools.cache
+    def placed(shape: _Shape, digest: str) -> _Shape:
+        # On a CPU, shards take all of XLA's threads, and a call to Python waits for one for ever.
+        shards = backend == "cpu" and shape.devices > 1
+        stuck = shards and _earliest(Program(shape, digest)).calls_python()
+        return shape._replace(devices=1) if stuck else shape
+
     def choose(task: Task) -> Program:
         shape = shape_for(task, trials, *hardware)
         if task.branches and backend == "cpu":
@@ -215,7 +226,7 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
         if task.own_code:  # of a shape that is the same for any trials, devices and memory
             usual = program_for(shape_for(task, 1024, "cpu", 1, 0), True)
             digest = usual.digest if usual else ""
-        return _earliest(Program(shape, digest))
+        return _earliest(Program(placed(shape, digest), digest))
 
     return list(map(choose, tasks))
 
@@ -250,8 +261,8 @@ def _power_of_two(most: int) -> int:
 
 def memory() -> int:
     """The bytes that programs may take on each device."""
-    if stats := jax.local_devices()[0].memory_stats():
-        return int(0.8 * stats["bytes_limit"])
+    if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
+        return int(0.8 * limit)
     return int(0.8 * psutil.virtual_memory().available) // jax.local_device_count()
 
 
@@ -276,9 +287,9 @@ def in_parallel(
         pending: set[futures.Future[R]] = set()
         for item in items:
             pending.add(pool.submit(function, item))
-            if len(pending) >= 4 * threads:
-                done, pending = futures.wait(pending, return_when=futures.FIRST_COMPLETED)
-                yield from (future.result() for future in done)
+            patience = None if len(pending) >= 4 * threads else 0
+            done, pending = futures.wait(pending, patience, futures.FIRST_COMPLETED)
+            yield from (future.result() for future in done)
         yield from (future.result() for future in futures.as_completed(pending))
     finally:
         if ending:

@@ -1,6 +1,7 @@
 """Playing chunks on this machine's cores or devices, within their memory."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -65,9 +66,10 @@ class Machine:
         while True:
             while program in self._too_large:
                 program = self._too_large[program]
-            program.compile()
-            if program.bytes <= self.memory:
-                return program
+            with _unless_out_of_memory():  # which a TPU's compiler notices
+                program.compile()
+                if program.bytes <= self.memory:
+                    return program
             if program.shape.batch == 1:
                 raise self._refusal(program)
             self._too_large[program] = program.halved()
@@ -97,16 +99,12 @@ class Machine:
         while True:
             program = self.fitting(self.programs[span.cell])
             crowded = program in self._crowded
-            try:
-                with self._room(self.memory if crowded else program.bytes):
-                    began = time.perf_counter()
-                    found = program.run(self.job.tasks[span.cell], span.start, span.stop)
-                    return found, time.perf_counter() - began
-            except (MemoryError, jax.errors.JaxRuntimeError) as error:
-                if not _is_out_of_memory(error):
-                    raise
-                if crowded:
-                    raise self._refusal(program) from error
+            with _unless_out_of_memory(), self._room(self.memory if crowded else program.bytes):
+                began = time.perf_counter()
+                found = program.run(self.job.tasks[span.cell], span.start, span.stop)
+                return found, time.perf_counter() - began
+            if crowded:
+                raise self._refusal(program)
             if program.shape.batch > 1:
                 self._too_large[program] = program.halved()
             else:
@@ -131,13 +129,21 @@ class Machine:
                 self._turn.notify_all()
 
     def _refusal(self, program: Program) -> InputError:
+        takes = f", which takes {program.bytes / 1e9:,.2f} GB" if program.bytes else ""
         return InputError(
-            "There is not enough memory for even one trial at a time: it takes "
-            f"{program.bytes / 1e9:,.2f} GB, and the device had {self.memory / 1e9:,.2f} GB to "
-            "spare at the start. Use fewer arms or pulls, or a larger device."
+            f"There is not enough memory for even one trial at a time{takes}. The device had "
+            f"{self.memory / 1e9:,.2f} GB to spare at the start. "
+            "Use fewer arms or pulls, or a larger device."
         )
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    text = str(error).lower()
-    return isinstance(error, MemoryError) or "resource_exhausted" in text or "out of memory" in text
+@contextlib.contextmanager
+def _unless_out_of_memory() -> Iterator[None]:
+    """Leave the block quietly if an allocation fails."""
+    try:
+        yield
+    except MemoryError:
+        pass
+    except jax.errors.JaxRuntimeError as error:
+        if not re.search("RESOURCE_EXHAUSTED|[Oo]ut of memory", str(error)):
+            raise

@@ -15,7 +15,7 @@ from jaxbai.sweep import engine, grid
 from jaxbai.sweep.adapter import Adapter, Ready
 from jaxbai.sweep.catalog import fields_of, name_of
 
-_LISTED = 100_000  # values in one field; more are recorded by their hash
+_LISTED = 10_000  # values in an array; more, or a list of over a megabyte, are recorded by hash
 
 
 def made_with() -> dict[str, str]:
@@ -52,9 +52,10 @@ def recorded(value: Any) -> Any:
             return {"shape": array.shape, "sha256": hashlib.sha256(array.tobytes()).hexdigest()}
         return recorded(array.tolist())
     if isinstance(value, list | tuple | range):
-        if len(value) > _LISTED and all(isinstance(item, int | float) for item in value):
-            return recorded(np.asarray(value, float))
-        return [recorded(item) for item in value]
+        items = [recorded(item) for item in value]
+        if len(text := json.dumps(items)) > 100 * _LISTED:
+            return {"shape": [len(items)], "sha256": hashlib.sha256(text.encode()).hexdigest()}
+        return items
     fields = {field.name: recorded(getattr(value, field.name)) for field in fields_of(value)}
     return {"name": name_of(value)} | fields
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -143,7 +143,7 @@ class Sweep:
 
     def forecast(self) -> forecast.Forecast:
         """What `summarise` would take on this machine. It times a few trials and writes nothing."""
-        left = self._take_stored(lambda piece: None, decode=lambda *file: {})
+        left = self._left(None)
         machine = Machine(self._job(), self.programs)
         return forecast.forecast(machine, left, self._sizes(machine, left), self.out)
 
@@ -167,7 +167,7 @@ class Sweep:
             stored = stack.enter_context(store.claimed(out, manifest)) if out else None
             manifest["made_with"] = stored["made_with"] if stored else {}
             bar = stack.enter_context(Progress(self.tasks, manifest["trials"], progress))
-            left = self._take_stored(sink.put)
+            left = self._left(sink)
             if not stored and not (left and self.scheduler is not None):  # or workers will say
                 manifest["made_with"] = provenance.made_with()
             if out:
@@ -201,18 +201,16 @@ class Sweep:
             ) from None
         return cluster.connected(self.scheduler, self._job(), self._players)
 
-    def _take_stored(self, take: Any, **reading: Any) -> list[Span]:
-        """Pass on each stored piece, and return the spans that are left to play."""
-        manifest = self.manifest
-
-        def done(folder: Path) -> Iterator[Span]:
-            for piece in store.read_pieces(
-                folder, manifest, manifest["keep"] == "summary", **reading
-            ):
-                take(piece)
-                yield Span(*piece[:3])
-
-        return pieces.gaps(done(self.out) if self.out else (), len(self.tasks), manifest["trials"])
+    def _left(self, sink: Results | Summary | None) -> list[Span]:
+        """The spans that are not stored. With a sink, the rest are checked and put into it."""
+        manifest, done = self.manifest, []
+        if self.out:
+            digested_too = manifest["keep"] == "summary"
+            for piece in store.read_pieces(self.out, manifest, digested_too, sink is not None):
+                done.append(Span(*piece[:3]))
+                if sink is not None:
+                    sink.put(piece)
+        return pieces.gaps(done, len(self.tasks), manifest["trials"])
 
     def _sizes(self, place: Any, left: list[Span]) -> list[int]:
         """The trials in a chunk of each cell."""

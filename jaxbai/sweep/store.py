@@ -4,7 +4,7 @@ import collections
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
@@ -13,7 +13,7 @@ from jaxbai.core.checks import InputError
 from jaxbai.core.files import remove_scratch, replacing
 from jaxbai.sweep import digests, pieces
 from jaxbai.sweep.axes import Manifest
-from jaxbai.sweep.pieces import Arrays, Piece
+from jaxbai.sweep.pieces import Piece
 
 FORMAT, VERSION = "jaxbai-sweep", 2
 _FIELDS = {"game", "trials", "axes", "columns", "statuses", "cells", "made_with"}
@@ -69,7 +69,7 @@ def check_folder(folder: Path, manifest: Manifest) -> Manifest | None:
 
 @contextlib.contextmanager
 def claimed(folder: Path, manifest: Manifest) -> Iterator[Manifest | None]:
-    """Be a folder's only writer, after `check_folder`. The claim ends with the process at last."""
+    """Be a folder's only writer, after `check_folder`. A killed process lets go too."""
     check_folder(folder, manifest)
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -111,12 +111,12 @@ def _write(folder: Path, name: str, content: bytes, durable: bool) -> None:
 
 
 def read_pieces(
-    folder: Path,
-    manifest: Manifest,
-    digested_too: bool,
-    decode: Callable[..., Arrays | None] = pieces.decode,
+    folder: Path, manifest: Manifest, digested_too: bool, opening: bool = True
 ) -> Iterator[Piece]:
-    """The sound pieces in order, cut or left out so that no trial comes twice."""
+    """The sound pieces in order, cut or left out so that no trial comes twice.
+
+    Without `opening`, it goes by the files' names, and the pieces are empty.
+    """
     files = collections.defaultdict(list)
     for digested in (False, True)[: 1 + digested_too]:
         for path in folder.glob(f"{_FOLDERS[digested]}/*.parquet"):
@@ -132,25 +132,29 @@ def read_pieces(
             first, last = max(start, reached), min(stop, manifest["trials"])
             if first >= last or (digested and last - first < stop - start):  # which cannot be cut
                 continue
-            if (data := decode(path, names[digested], stop - start, digested)) is not None:
+            data = pieces.decode(path, names[digested], stop - start, digested) if opening else {}
+            if data is not None:
                 cut = slice(None) if digested else slice(first - start, last - start)
                 yield Piece(cell, first, last, {n: v[cut] for n, v in data.items()}, digested)
                 reached = last
 
 
 def read_all(folder: Path, manifest: Manifest, digested_too: bool) -> Iterator[Piece]:
-    """The pieces of a finished sweep. If any is missing, it ends with an error."""
-    found, wanted = 0, len(manifest["cells"]) * manifest["trials"]
-    for piece in read_pieces(folder, manifest, digested_too):
-        found += piece.stop - piece.start
-        yield piece
-    if found < wanted and manifest["keep"] == "summary" and not digested_too:
-        raise InputError(
-            f"{folder} keeps only summaries. Export them with --summary, or run the sweep again "
-            "with --keep trials."
-        )
-    if found < wanted:
-        raise InputError(
-            f"{folder} holds {found:,} of its {wanted:,} trials; the rest are unfinished or "
-            "damaged. Run the same sweep again to complete it."
-        )
+    """The pieces of a finished sweep. A missing one raises at once, a damaged one at the end."""
+    wanted = len(manifest["cells"]) * manifest["trials"]
+    for opening in (False, True):
+        found = 0
+        for piece in read_pieces(folder, manifest, digested_too, opening):
+            found += piece.stop - piece.start
+            if opening:
+                yield piece
+        if found < wanted and manifest["keep"] == "summary" and not digested_too:
+            raise InputError(
+                f"{folder} keeps only summaries. Export them with --summary, or run the sweep "
+                "again with --keep trials."
+            )
+        if found < wanted:
+            raise InputError(
+                f"{folder} holds {found:,} of its {wanted:,} trials; the rest are unfinished or "
+                "damaged. Run the same sweep again to complete it."
+            )
