@@ -161,6 +161,8 @@ def test_a_summary_plots_as_its_trials_do(tmp_path, monkeypatch):
         for figure in (plot.histograms(results), summaries.histograms(summary))
     )
     np.testing.assert_allclose(*bars)
+    seeds = noisy(seed=[0, 1], keep="summary")
+    assert summaries.usual_histograms(seeds).get_suptitle() == "seed = 1"
     assert summaries.histograms(duels[1]).axes[0].patches
     plt.close("all")
 

@@ -54,11 +54,8 @@ def usual_histograms(summary: xr.Dataset, x: str | None = None) -> Figure:
     """`histograms` at the last value of each other parameter that all players have."""
     results, x, others = layout.arrange(_scored(summary)[0], x)
     played = results["shown"].notnull()
-    last = {
-        a: results[a].values[-1]
-        for a in others
-        if played.any(a).equals(played.isel({a: -1}, drop=True))
-    }
+    shared = (axis for axis in others if (played.any(axis) == played[{axis: -1}]).all())
+    last = {axis: results[axis].values[-1] for axis in shared}
     figure = histograms(summary.isel(dict.fromkeys(last, -1)), x)
     figure.suptitle(", ".join(f"{axis} = {value}" for axis, value in last.items()), size=10)
     return figure

@@ -49,5 +49,5 @@ def _check_private(folder: Path) -> None:
         if not safe:
             raise InputError(
                 f"{path} is open to other users, who could run code as you through a compilation "
-                f"cache in {folder}. Set XDG_CACHE_HOME to a folder of your own, or go without."
+                f"cache in {folder}. Close it with chmod, or set XDG_CACHE_HOME to your own folder."
             )
