@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.experimental.buffer_callback import buffer_callback
 from jax.typing import ArrayLike
 
 from jaxbai.core.compiling import settle
@@ -162,9 +163,10 @@ def map_where(function: Callable[..., Array], mask: Array, block: int, *arrays: 
     return lax.fori_loop(jnp.int32(0), blocks, step, jnp.zeros(mask.size, arrays[0].dtype))
 
 
-def sort_with_numpy(rows: Any) -> np.ndarray:
+def sort_with_numpy(context: Any, out: Any, rows: Any) -> None:
     """The package's only call from a compiled program back into Python."""
-    return np.sort(rows)
+    np.copyto(result := np.asarray(out), np.asarray(rows))
+    result.sort()
 
 
 def sort_rows(rows: Array) -> Array:
@@ -172,6 +174,7 @@ def sort_rows(rows: Array) -> Array:
 
     def on_host(rows: Array) -> Array:
         like = jax.ShapeDtypeStruct(rows.shape, rows.dtype)
-        return jax.pure_callback(sort_with_numpy, like, rows, vmap_method="expand_dims")
+        # `pure_callback` would wait for a copy, on the thread pool that is waiting for it.
+        return buffer_callback(sort_with_numpy, like, vmap_method="expand_dims")(rows)
 
     return lax.platform_dependent(rows, cpu=on_host, default=jnp.sort)

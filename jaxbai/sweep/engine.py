@@ -116,7 +116,9 @@ class Program:
     def fingerprint(self) -> str:
         """A hash of its text and constants; unique if it calls Python, which is not in them."""
         text = str(self._traced.jaxpr)
-        if len(re.findall(r"\b(pure|io)_callback\[", text)) > text.count(sort_with_numpy.__name__):
+        if len(re.findall(r"\b(pure|io|buffer)_callback\[", text)) > text.count(
+            sort_with_numpy.__name__
+        ):
             return uuid.uuid4().hex
         return hashlib.sha256(self._lowered.as_text().encode()).hexdigest()
 

@@ -43,13 +43,13 @@ class Versatile:
             (jnp.arange(2)[:, None] == side) & (arms_of(state.losses) == arm)
         )
         losses -= smallest(losses)[:, None]
-        return State(losses, *_normalise(losses * lax.rsqrt(duel.time + 1.0), state.depth))
+        return State(losses, *normalise(losses * lax.rsqrt(duel.time + 1.0), state.depth))
 
     def work(self, margins: np.ndarray, duels: float) -> float:
         return (150 + 10 * margins.size) * duels
 
 
-def _normalise(losses: Array, depth: Array) -> tuple[Array, Array]:
+def normalise(losses: Array, depth: Array) -> tuple[Array, Array]:
     """Find the depth at which the weights 1 / (loss + depth)² sum to 1.
 
     The sum's inverse square root is concave and nearly linear in the depth, so Newton's method on
