@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from jaxbai import bai, dueling, plot
+    from jaxbai import attack, bai, dueling, plot
+    from jaxbai.attack.saved import Learned
     from jaxbai.core.checks import InputError
     from jaxbai.core.records import record
     from jaxbai.data.matrices import MatrixFile
     from jaxbai.data.pkis2 import Pkis2
+    from jaxbai.sweep.attacks import train, tune
     from jaxbai.sweep.cache import cache_compilations
     from jaxbai.sweep.games import register
     from jaxbai.sweep.runner import Sweep, run
@@ -19,9 +21,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "Learned",
     "MatrixFile",
     "Pkis2",
     "Sweep",
+    "attack",
     "bai",
     "cache_compilations",
     "dueling",
@@ -33,11 +37,14 @@ __all__ = [
     "run",
     "run_spec",
     "summarise",
+    "train",
+    "tune",
 ]
 
 # Names load on first use, so that the command line starts without JAX.
 _HOMES = {
     "InputError": "core.checks",
+    "Learned": "attack.saved",
     "MatrixFile": "data.matrices",
     "Pkis2": "data.pkis2",
     "Sweep": "sweep.runner",
@@ -49,6 +56,8 @@ _HOMES = {
     "run": "sweep.runner",
     "run_spec": "sweep.spec",
     "summarise": "sweep.stored",
+    "train": "sweep.attacks",
+    "tune": "sweep.attacks",
 }
 
 

@@ -143,6 +143,30 @@ def reproduce(
         print("For Figures 4 and 5, run `jaxbai data fetch pkis2` and add --pkis2 pkis2.xlsx.")
 
 
+@app.command()
+def attack(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC.toml", help="A sweep with no adversary.")],
+    out: Annotated[Path, typer.Option(help="The folder for the adversary and its plots.")],
+    plugins: Plugins = None,
+    objective: Annotated[
+        str | None, typer.Option(help="rank, guarantee or target; for duels, regret.")
+    ] = None,
+    target: Annotated[int | None, typer.Option(help="The rank of the arm to get picked.")] = None,
+    policy: Annotated[str, typer.Option(metavar="network|table", help="Its form.")] = "network",
+    blind: Annotated[bool, typer.Option("--blind", help="Hide the samples from it.")] = False,
+    method: Annotated[str, typer.Option(help="auto, relaxed or evolution.")] = "auto",
+    steps: Annotated[int | None, typer.Option(help="In each phase; automatic by default.")] = None,
+) -> None:
+    """Train an adversary against the spec's learner, for specs to play as `learned`."""
+    from jaxbai.plot.training import save_training
+    from jaxbai.sweep.attacks import train_spec
+
+    _load(plugins)
+    form = {"policy": policy, "reads": not blind, "method": method, "steps": steps}
+    trained = train_spec(spec, out, objective=objective, target=target, **form)
+    print(trained.table().to_string(index=False), *save_training(trained, out), sep="\n")
+
+
 @app.command("list")
 def list_parts(plugins: Plugins = None) -> None:
     """List the arms, learners and adversaries, with their parameters and defaults."""

@@ -1,0 +1,1 @@
+"""Adversaries with parameters, gradients of both games, and training."""

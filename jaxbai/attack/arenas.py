@@ -1,0 +1,172 @@
+"""A grid of games of one shape, and how well a policy does in each: what training works on."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbai import bai, dueling
+from jaxbai.attack import relaxed_arms, relaxed_duels
+from jaxbai.attack.on_arms import ArmAttack
+from jaxbai.attack.on_duels import DuelAttack
+from jaxbai.attack.policies import Policy
+from jaxbai.bai import setup
+from jaxbai.bai.referee import INVALID, NO_ARM_LEFT
+from jaxbai.core import compiling, kernels
+from jaxbai.core.checks import InputError, check_choice
+from jaxbai.dueling import cost
+
+
+class Arena(NamedTuple):
+    """One game, with a stand-in for the adversary. Higher scores are better for the adversary."""
+
+    hard: Callable[[Array, Any], Array]  # [2] the objective and its shaping, or NaN if illegal
+    game: Any
+    soft: Callable[[Array, Any, Array], Array]
+    relaxed: Any  # None where there is none, or it is not wanted
+    double: bool
+    nanoseconds: float  # about how long a hard trial takes
+
+
+class _Paid(NamedTuple):
+    game: Any
+    payoffs: Any  # [2, K] the objective and its shaping, by rank
+
+
+def for_arms(
+    instance: bai.Instance,
+    learner: Any,
+    adversary: ArmAttack,
+    objective: str,
+    method: str,
+    epsilon: float,
+) -> Arena:
+    """The objective is "rank", "guarantee" for the chance of passing it, or "target"."""
+    game = bai.prepare(instance, learner, adversary, epsilon)
+    design, size = setup.design_for(instance, learner, epsilon), instance.means.size
+    ranks = np.arange(size) + 1.0
+    # A chance of 0 everywhere would show no way up, so a little of the rank is mixed in.
+    if check_choice("objective", objective, ("rank", "guarantee", "target")) == "rank":
+        payoffs = [ranks, 0 * ranks]
+    elif objective == "target":
+        payoffs = [ranks == adversary.target, -0.1 * np.abs(ranks - adversary.target) / size]
+    elif design.guarantee is None:
+        raise InputError('This learner promises no rank. Use objective="rank".')
+    else:
+        payoffs = [ranks > design.guarantee, 0.3 * np.minimum(ranks / design.guarantee, 1)]
+    table, relaxed = np.array(payoffs, np.float32), None
+    if method == "relaxed" or (
+        method == "auto" and not relaxed_arms.obstacle(instance, learner, design)
+    ):
+        relaxed = _Paid(relaxed_arms.relax(instance, learner, adversary, epsilon), table)
+    work = 12 * game.sampling.footprint(size)[1] * min(design.max_stages**0.5, 30)
+    return Arena(_hard_arms, _Paid(game, table), _soft_arms, relaxed, game.double, work)
+
+
+def _hard_arms(key: Array, paid: _Paid) -> Array:
+    outcome = bai.play(key, paid.game)
+    # With no arm left the pick is random, and its mean is known.
+    found = jnp.where(
+        outcome.status == NO_ARM_LEFT, paid.payoffs.mean(1), paid.payoffs[:, outcome.rank - 1]
+    )
+    return jnp.where(outcome.status == INVALID, jnp.nan, found)
+
+
+def _soft_arms(key: Array, paid: _Paid, temperature: Array) -> Array:
+    return jnp.sum(relaxed_arms.chances(key, paid.game, temperature) * paid.payoffs)
+
+
+def for_duels(
+    instance: dueling.Instance,
+    learner: Any,
+    adversary: DuelAttack,
+    objective: str,
+    method: str,
+    **settings: Any,
+) -> Arena:
+    """The objective is "regret". The settings are `horizon`, `budget` and `model`."""
+    check_choice("objective", objective, ["regret"])
+    game = dueling.prepare(instance, learner, adversary, checkpoints=0, **settings)
+    if settings["budget"] is None:
+        raise InputError("With no limit the best attack flips everything. Give a budget of flips.")
+    relaxed = None
+    if method == "relaxed":  # it plays every duel, so evolution is nearly always quicker
+        relaxed = _Paid(relaxed_duels.relax(instance, learner, adversary, **settings), ())
+    work = cost.nanoseconds(game) + 300 * (1000 + 30 * game.preferences.size)
+    double = game.double or jax.default_backend() != "tpu"
+    return Arena(_hard_duels, _Paid(game, ()), _soft_duels, relaxed, double, work)
+
+
+def _hard_duels(key: Array, paid: _Paid) -> Array:
+    outcome = dueling.play(key, paid.game)
+    return jnp.where(outcome.status > 0, jnp.nan, jnp.array([outcome.regret, 0]))
+
+
+def _soft_duels(key: Array, paid: _Paid, temperature: Array) -> Array:
+    return relaxed_duels.regret(key, paid.game, temperature)
+
+
+def armed(game: Any, policy: Policy) -> Any:
+    """A game whose adversary follows this policy."""
+    return dataclasses.replace(game, adversary=dataclasses.replace(game.adversary, policy=policy))
+
+
+def shape_of(arena: Arena) -> Any:
+    """Arenas for which this is equal can be stacked."""
+    leaves, structure = jax.tree.flatten((arena.game, arena.relaxed))
+    return structure, tuple((np.shape(leaf), np.asarray(leaf).dtype) for leaf in leaves)
+
+
+class Stack:
+    """Compiled functions over arenas of one shape. Each policy comes with the number of its arena."""
+
+    def __init__(self, arenas: Sequence[Arena]) -> None:
+        self.first, self.size = arenas[0], len(arenas)
+        both = [(arena.game, arena.relaxed) for arena in arenas]
+        self.games, self.relaxed = jax.tree.map(lambda *x: jnp.asarray(np.stack(x)), *both)
+        self._scores: Any = None
+
+    def scores(self, places: Array, policies: Policy, keys: Array) -> Array:
+        """[N, 2] the objective and its shaping, in one hard trial each."""
+        arguments = self.games, places, policies, jax.random.key_data(keys)
+        self._scores = self._scores or self._compile(*arguments)
+        return self._scores(*arguments)
+
+    def _compile(self, *arguments: Any) -> Any:
+        def trials(batch: int | None, games: _Paid, *each: Any) -> Array:
+            def one(own: tuple[Array, Policy, Array]) -> Array:
+                place, policy, key = own
+                paid = games if self.size == 1 else jax.tree.map(lambda x: x[place], games)
+                paid = jax.tree.map(lambda x: x[0], paid) if self.size == 1 else paid
+                key = jax.random.wrap_key_data(key, impl="threefry2x32")
+                return self.first.hard(key, paid._replace(game=armed(paid.game, policy)))
+
+            return lax.map(one, each, batch_size=batch)
+
+        if jax.default_backend() != "cpu":
+            return jax.jit(functools.partial(trials, 4096))
+        if self.first.hard is _hard_duels:
+            alone = kernels.jit(functools.partial(trials, None))
+            if kernels.fits(alone.trace(*arguments).jaxpr.jaxpr):
+                return lambda *arguments: alone(*arguments)[0]
+        return compiling.jit(functools.partial(trials, 16))
+
+    @functools.cached_property
+    def _gradients(self) -> Any:
+        def value(
+            policy: Policy, place: Array, keys: Array, games: _Paid, temperature: Array
+        ) -> Array:
+            paid = jax.tree.map(lambda x: x[place], games)
+            paid = paid._replace(game=armed(paid.game, policy))
+            return jax.vmap(self.first.soft, (0, None, None))(keys, paid, temperature).mean()
+
+        return compiling.jit(jax.vmap(jax.grad(value), (0, 0, 0, None, None)))
+
+    def gradients(self, places: Array, policies: Policy, keys: Array, temperature: float) -> Policy:
+        """Each policy's gradient in the relaxed game, over its row of keys."""
+        return self._gradients(policies, places, keys, self.relaxed, temperature)
