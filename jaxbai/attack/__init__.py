@@ -1,1 +1,27 @@
-"""Adversaries with parameters, gradients of both games, and training."""
+"""Adversaries with parameters, and gradients of both games."""
+
+from jaxbai.attack.evolution import evolution_gradient
+from jaxbai.attack.on_arms import ArmAttack
+from jaxbai.attack.on_duels import DuelAttack
+from jaxbai.attack.policies import Network, Table
+from jaxbai.attack.relaxed_arms import chances, rank
+from jaxbai.attack.relaxed_arms import relax as relax_arms
+from jaxbai.attack.relaxed_duels import regret
+from jaxbai.attack.relaxed_duels import relax as relax_duels
+from jaxbai.attack.saved import Learned
+from jaxbai.attack.scripted import Drift
+
+__all__ = [
+    "ArmAttack",
+    "Drift",
+    "DuelAttack",
+    "Learned",
+    "Network",
+    "Table",
+    "chances",
+    "evolution_gradient",
+    "rank",
+    "regret",
+    "relax_arms",
+    "relax_duels",
+]

@@ -18,7 +18,7 @@ from jaxbai.attack.policies import Policy
 from jaxbai.bai import setup
 from jaxbai.bai.referee import INVALID, NO_ARM_LEFT
 from jaxbai.core import compiling, kernels
-from jaxbai.core.checks import InputError, check_choice
+from jaxbai.core.checks import InputError, check_choice, check_count
 from jaxbai.dueling import cost
 
 
@@ -54,6 +54,7 @@ def for_arms(
     if check_choice("objective", objective, ("rank", "guarantee", "target")) == "rank":
         payoffs = [ranks, 0 * ranks]
     elif objective == "target":
+        check_count("target", int(adversary.target), 1, size, "It is the rank of an arm.")  # type: ignore[arg-type]
         payoffs = [ranks == adversary.target, -0.1 * np.abs(ranks - adversary.target) / size]
     elif design.guarantee is None:
         raise InputError('This learner promises no rank. Use objective="rank".')
@@ -119,11 +120,15 @@ def armed(game: Any, policy: Policy) -> Any:
 def shape_of(arena: Arena) -> Any:
     """Arenas for which this is equal can be stacked."""
     leaves, structure = jax.tree.flatten((arena.game, arena.relaxed))
-    return structure, tuple((np.shape(leaf), np.asarray(leaf).dtype) for leaf in leaves)
+    return (
+        structure,
+        arena.double,
+        tuple((np.shape(leaf), np.asarray(leaf).dtype) for leaf in leaves),
+    )
 
 
 class Stack:
-    """Compiled functions over arenas of one shape. Each policy comes with the number of its arena."""
+    """Compiled functions over arenas of one shape. Each policy comes with its arena's number."""
 
     def __init__(self, arenas: Sequence[Arena]) -> None:
         self.first, self.size = arenas[0], len(arenas)
@@ -131,7 +136,7 @@ class Stack:
         self.games, self.relaxed = jax.tree.map(lambda *x: jnp.asarray(np.stack(x)), *both)
         self._scores: Any = None
 
-    def scores(self, places: Array, policies: Policy, keys: Array) -> Array:
+    def scores(self, places: Any, policies: Policy, keys: Array) -> Array:
         """[N, 2] the objective and its shaping, in one hard trial each."""
         arguments = self.games, places, policies, jax.random.key_data(keys)
         self._scores = self._scores or self._compile(*arguments)
@@ -167,6 +172,6 @@ class Stack:
 
         return compiling.jit(jax.vmap(jax.grad(value), (0, 0, 0, None, None)))
 
-    def gradients(self, places: Array, policies: Policy, keys: Array, temperature: float) -> Policy:
+    def gradients(self, places: Any, policies: Policy, keys: Array, temperature: float) -> Policy:
         """Each policy's gradient in the relaxed game, over its row of keys."""
         return self._gradients(policies, places, keys, self.relaxed, temperature)

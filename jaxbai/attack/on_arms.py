@@ -33,6 +33,11 @@ def pushing(push: Array, rank: Array) -> Plan:
     return Plan(push, jnp.where(push > 0, FAR * rank, -FAR / rank))
 
 
+def row_of(number: Array) -> Array:
+    """A policy's row for a stage: one for each of the first four, then one for each doubling."""
+    return jnp.where(number <= 4, number - 1.0, jnp.log2(number + 1e-4) + 1)
+
+
 def standard(estimates: Array, means: Array, sigma: Array) -> Array:
     """Each estimate's error over σ; 0 where there is no estimate."""
     return jnp.clip(
@@ -67,11 +72,7 @@ class ArmAttack:
         extras: tuple[Array, ...] = (sight.touched * 1.0, 4.0 * (sight.rank == self.target))
         if sight.noise is not None and sight.moved is not None:
             extras += (2 * sight.noise, jnp.tanh(sight.moved / 2) * 2)
-        # A row for each of the first four stages, and then one for each doubling.
-        stage = jnp.minimum(
-            sight.number - 1.0, jnp.log2(sight.number * 1.0) + 1 + 9 * (sight.number < 4)
-        )
-        push, priority = self.policy(Features(stage, sight.position, extras))
+        push, priority = self.policy(Features(row_of(sight.number), sight.position, extras))
         return jnp.clip(1.1 * jnp.tanh(push), -1, 1), priority
 
     def __call__(self, key: Array, stage: Stage) -> Plan:

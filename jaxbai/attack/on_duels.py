@@ -41,7 +41,7 @@ class DuelAttack:
         winner = jnp.arange(gaps.size) == view.winner
         position = (gaps[:, None] > gaps).sum(1) / (gaps.size - 1)
         used = view.spent / (view.spent + view.budget + 1e-9)
-        extras = (2.0 * winner, 4 * gaps, jnp.full_like(gaps, 2 * used - 1))
+        extras: tuple[Array, ...] = (2.0 * winner, 4 * gaps, jnp.full_like(gaps, 2 * used - 1))
         if self.reads:
             lead, played = view.wins - view.wins.T, view.wins + view.wins.T
             scores = jnp.tanh(lead / jnp.sqrt(played + 1.0) / 2)

@@ -83,7 +83,7 @@ def relax(arms: Any, learner: Any, adversary: ArmAttack, epsilon: float) -> Rela
     numbers = map(np.float64, (instance.sigma, epsilon, share, c, threshold))
     sizes = design.pulls, trimmed_count(design.pulls, design.trim), stages
     means = instance.means - instance.means[0]  # so that float32 keeps the gaps of large means
-    return RelaxedArms(adversary, means, *numbers, eliminates, *sizes)  # type: ignore[call-arg]
+    return RelaxedArms(adversary, means, *numbers, eliminates, *sizes)  # type: ignore[call-arg, arg-type]
 
 
 def chances(key: Array, game: RelaxedArms, temperature: ArrayLike) -> Array:

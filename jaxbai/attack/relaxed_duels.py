@@ -1,6 +1,6 @@
 """The dueling game, relaxed so that gradients flow through it.
 
-An arm is chosen by weights that are nearly one-hot, and outcomes, flips and counts are real numbers.
+An arm is chosen by weights that are nearly one-hot. Outcomes, flips and counts are real numbers.
 It plays every duel, so its time and memory grow with the horizon.
 """
 
@@ -52,8 +52,8 @@ def relax(
     game = dueling.prepare(arms, learner, adversary, horizon, **settings)
     if type(learner) not in RELAXED or game.preferences.size * horizon > MAX_WORK:
         raise InputError(
-            "Of the dueling learners only WIWR, RUCB and Versatile-DB are relaxed, for a horizon of "
-            f'up to {MAX_WORK:,} / K². Use method="evolution".'
+            "Of the dueling learners only WIWR, RUCB and Versatile-DB are relaxed, for a horizon "
+            f'of up to {MAX_WORK:,} / K². Use method="evolution".'
         )
     if not isinstance(adversary, DuelAttack):
         raise InputError(f"A relaxed dueling game needs a DuelAttack; got {adversary!r:.100}.")

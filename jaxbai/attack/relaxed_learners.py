@@ -99,7 +99,7 @@ class Wiwr(NamedTuple):
 
     def _begin(self, precision: Array, gaps: Array, exploration: Array, start: ArrayLike) -> _Epoch:
         length = soft.ceil(jnp.sum(exploration / gaps**2), 10 * self.temperature)
-        return _Epoch(precision, start + length, gaps, 0 * gaps, jnp.zeros((gaps.size, gaps.size)))
+        return _Epoch(precision, length + start, gaps, 0 * gaps, jnp.zeros((gaps.size, gaps.size)))
 
     def _following(self, epoch: _Epoch, exploration: Array) -> _Epoch:
         planned, same = exploration / epoch.gaps**2, jnp.eye(epoch.gaps.size, dtype=bool)

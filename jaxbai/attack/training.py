@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
+import optax  # type: ignore[import-untyped]
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from jaxbai.attack import evolution
-from jaxbai.attack.arenas import Stack
+from jaxbai.attack.arenas import Arena, Stack
 from jaxbai.attack.policies import Policy
 from jaxbai.core.checks import InputError, check_choice, check_count, check_number
 
@@ -46,11 +46,11 @@ class Schedule:
         if self.optimiser is not None and not hasattr(self.optimiser, "update"):
             raise InputError("optimiser must be one from optax, such as optax.adam(0.05).")
 
-    def phases(self, stack: Stack) -> dict[str, int]:
+    def phases(self, arena: Arena) -> dict[str, int]:
         """The steps of each phase."""
-        affordable = 1e11 / (stack.first.nanoseconds * 2 * PAIRS * self.restarts)
+        affordable = 1e11 / (arena.nanoseconds * 2 * PAIRS * self.restarts)
         steps = int(np.clip(affordable, 20, 300) if self.steps is None else self.steps)
-        wanted = {"relaxed": stack.relaxed is not None, "evolution": self.method != "relaxed"}
+        wanted = {"relaxed": arena.relaxed is not None, "evolution": self.method != "relaxed"}
         return {name: steps for name in wanted if wanted[name]}
 
 
@@ -77,7 +77,7 @@ class _Judge:
         return found.reshape(-1, 2 * PAIRS, 2)
 
     def trials(self, policies: Policy, key: Array, rounds: int, same: bool = True) -> np.ndarray:
-        """[members, trials, 2] the scores of [members] policies, on the `same` keys or their own."""
+        """[members, trials, 2] the scores of [members] policies, on the `same` keys or not."""
         wide = jax.tree.map(lambda x: np.repeat(np.asarray(x)[:, None], 2 * PAIRS, 1), policies)
         shape = (len(self.places), 2 * PAIRS)
         keys = jax.random.split(key, (rounds, 1 if same else shape[0], shape[1]))
@@ -89,7 +89,8 @@ def _flatten(tree: Any) -> Any:
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), tree)
 
 
-def _take(tree: Any, index: np.ndarray) -> Any:
+def take(tree: Any, index: Any) -> Any:
+    """These rows of every array."""
     return jax.tree.map(lambda x: np.asarray(x)[index], tree)
 
 
@@ -112,12 +113,12 @@ def train(
     schedule: Schedule,
     tick: Callable[[float], None],
 ) -> Found:
-    """Train `restarts` random policies in each arena. `tick` is told the best score at each step."""
+    """Train `restarts` random policies in each arena. Each step tells `tick` the best score."""
     start_key, step_key, check_key, choice_key, test_key = jax.random.split(key, 5)
     shape = (stack.size, schedule.restarts)
     members = np.arange(np.prod(shape)).reshape(shape)
     judge = _Judge(stack, members.ravel() // schedule.restarts)
-    phases = schedule.phases(stack)
+    phases = schedule.phases(stack.first)
     rounds = int(np.clip(max(phases.values()) // 60, 1, 4))
 
     policies = best = jax.jit(jax.vmap(random))(jax.random.split(start_key, members.size))
@@ -162,7 +163,7 @@ def train(
                     :, np.arange(shape[1]) % -(-shape[1] // 2)
                 ]
                 source = np.take_along_axis(members, order, 1).ravel()
-                policies, state, best, record = _take((policies, state, best, record), source)
+                policies, state, best, record = take((policies, state, best, record), source)
             tick(float(curves[-1].max(1).mean()))
 
     # The records flatter, so the choice is made on new keys, and the result is measured on others.
@@ -171,10 +172,10 @@ def train(
     ]
     finalists = _merge(rivals[0] >= rivals[1], policies, best)
     winners = members[np.arange(shape[0]), np.maximum(*rivals).reshape(shape).argmax(1)]
-    repeated = _take(finalists, np.repeat(winners, shape[1]))
+    repeated = take(finalists, np.repeat(winners, shape[1]))
     scores = judge.trials(repeated, test_key, -(-32 * rounds // shape[1]), same=False)[..., 0]
-    found = _take(finalists, winners), scores.reshape(shape[0], -1), steps, np.array(curves)
-    return Found(*found, diverged.reshape(shape).any(1))
+    found = take(finalists, winners), scores.reshape(shape[0], -1), steps, np.array(curves)
+    return Found(*found, np.any(diverged.reshape(shape), 1))
 
 
 def _finite_state(state: Any, size: int) -> np.ndarray:

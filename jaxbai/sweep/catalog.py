@@ -34,7 +34,8 @@ def is_built_in(part: Any) -> bool:
 
 def fields_of(part: Any) -> tuple[dataclasses.Field[Any], ...]:
     """The parameters of a record or its class. A function has none."""
-    return dataclasses.fields(part) if dataclasses.is_dataclass(part) else ()
+    fields = dataclasses.fields(part) if dataclasses.is_dataclass(part) else ()
+    return tuple(field for field in fields if not field.metadata.get("inner"))
 
 
 def is_required(field: dataclasses.Field[Any]) -> bool:

@@ -2,14 +2,18 @@
 
 from typing import Any, TypeVar, cast
 
-from jaxbai.core.checks import InputError
+from jaxbai.attack.saved import Learned
+from jaxbai.attack.scripted import Drift
+from jaxbai.core.checks import InputError, check_choice
 from jaxbai.sweep import best_arm, dueling
-from jaxbai.sweep.adapter import Adapter
-from jaxbai.sweep.catalog import Catalog, is_built_in, name_of
+from jaxbai.sweep.adapter import REQUIRED, Adapter
+from jaxbai.sweep.catalog import Catalog, by_name, fields_of, is_built_in, name_of
+from jaxbai.sweep.grid import Cell
 
 T = TypeVar("T")
 
 GAMES = {game.NAME: game for game in cast(list[Adapter], [best_arm, dueling])}
+_ATTACKS = {"best-arm": by_name(Drift, Learned), "dueling": by_name(Learned)}
 _REGISTERED: Catalog = {"arms": {}, "learner": {}, "adversary": {}}
 
 
@@ -26,7 +30,39 @@ def game_of(arms: Any, settings: dict[str, Any]) -> Adapter:
 
 def catalog_of(game: Adapter) -> Catalog:
     """A game's own parts, and those that users have registered."""
-    return {role: parts | _REGISTERED[role] for role, parts in game.CATALOG.items()}
+    own = game.CATALOG | {"adversary": game.CATALOG["adversary"] | _ATTACKS[game.NAME]}
+    return {role: parts | _REGISTERED[role] for role, parts in own.items()}
+
+
+def filled_in(game: Adapter, defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """The given settings, checked by name, and the defaults of the others."""
+    for name in given:
+        check_choice(f"{game.NAME} setting", name, defaults)
+    values = defaults | given
+    for name in (name for name, value in values.items() if value is REQUIRED):
+        raise InputError(f"The {game.NAME} game needs {name}. Add {name}={game.EXAMPLES[name]}.")
+    return values
+
+
+def scalars(part: Any) -> dict[str, Any]:
+    """A part's name and its single values."""
+    values = {field.name: getattr(part, field.name) for field in fields_of(part)}
+    single = {n: v for n, v in values.items() if isinstance(v, int | float | str | None)}
+    return {"name": name_of(part)} | single
+
+
+def traits(game: str, cell: Cell) -> dict[str, Any]:
+    """What tells a cell from the others in which an adversary was trained."""
+    parts = {"arms": cell.arms, "learner": cell.learner}
+    own = {f"{role}.{n}": v for role, part in parts.items() for n, v in scalars(part).items()}
+    return {"game": game, "learner": own.pop("learner.name")} | own | cell.settings
+
+
+def resolved(game: Adapter, cell: Cell) -> Cell:
+    """The cell with a learned adversary's nearest member in its place."""
+    if not isinstance(cell.adversary, Learned):
+        return cell
+    return cell._replace(adversary=cell.adversary.nearest(traits(game.NAME, cell)))
 
 
 def register(part: T) -> T:
@@ -34,7 +70,7 @@ def register(part: T) -> T:
     methods = {"build": "arms", "update": "learner"}
     role = next((role for method, role in methods.items() if hasattr(part, method)), "adversary")
     name = name_of(part)
-    if any(name in game.CATALOG[role] for game in GAMES.values()):
+    if any(is_built_in(catalog_of(game)[role].get(name)) for game in GAMES.values()):
         raise InputError(f"There is a built-in {role} called {name!r}. Choose another name.")
     _REGISTERED[role][name] = part
     return part

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from tqdm import tqdm
 
@@ -10,22 +10,26 @@ from jaxbai.sweep.engine import Task
 from jaxbai.sweep.pieces import Span
 
 
+def bar(wanted: bool, **options: Any) -> tqdm:
+    """A bar that shows in a terminal or a notebook, and not in a log."""
+    notebook = "ipykernel" in sys.modules  # whose output is no terminal, yet can be redrawn
+    return tqdm(
+        bar_format="{l_bar}{bar}| {remaining} left{postfix}",
+        smoothing=0,
+        miniters=0,
+        leave=False,
+        disable=True if not wanted else False if notebook else None,
+        **options,
+    )
+
+
 class Progress:
-    """Shows in a terminal or a notebook. A trial counts by its cost, so the time left is fair."""
+    """A sweep's bar. A trial counts by its cost, so the time left is fair."""
 
     def __init__(self, tasks: Sequence[Task], trials: int, wanted: bool) -> None:
         self._costs = [float(task.work) for task in tasks]
         self._total, self._done = trials * len(tasks), 0
-        notebook = "ipykernel" in sys.modules  # whose output is no terminal, yet can be redrawn
-        self._bar = tqdm(
-            desc="reading",
-            total=trials * sum(self._costs),
-            bar_format="{l_bar}{bar}| {remaining} left{postfix}",
-            smoothing=0,
-            miniters=0,
-            leave=False,
-            disable=True if not wanted else False if notebook else None,
-        )
+        self._bar = bar(wanted, desc="reading", total=trials * sum(self._costs))
 
     def __enter__(self) -> Self:
         return self

@@ -86,6 +86,8 @@ def identify(
         digest.update(program.digest.encode())
         for leaf in jax.tree.leaves(ready.task.game):
             digest.update(np.asarray(leaf).tobytes())
+    for leaf in jax.tree.leaves(getattr(cell.adversary, "policy", None)):
+        digest.update(np.asarray(leaf, "<f4").tobytes())
     return {"id": digest.hexdigest()[:20], "spec": spec}
 
 

@@ -10,7 +10,6 @@ import xarray as xr
 
 from jaxbai.core.checks import InputError, check_choice, check_count
 from jaxbai.sweep import engine, forecast, games, grid, pieces, provenance, store
-from jaxbai.sweep.adapter import REQUIRED, Adapter
 from jaxbai.sweep.machine import Job, Machine, Played
 from jaxbai.sweep.pieces import Span
 from jaxbai.sweep.progress import Progress
@@ -83,7 +82,8 @@ class Sweep:
     ) -> None:
         given |= {} if epsilon is None else {"epsilon": epsilon}
         self.game = game = games.game_of(arms, given)
-        settings, options = _settings(game, given)
+        given = games.filled_in(game, game.SETTINGS | game.OPTIONS, given)
+        settings, options = ({n: given[n] for n in own} for own in (game.SETTINGS, game.OPTIONS))
         trials = check_count("trials", trials, 1, MAX_TRIALS, "For more, list several seeds.")
         keep = check_choice("keep", keep, ("trials", "summary"))
         self.chunk = None if chunk is None else check_count("chunk", chunk, 1, 2**22)
@@ -97,6 +97,7 @@ class Sweep:
                 f"The sweep has {rows:,} trials in all; the limit is {MAX_ROWS:,}. Lower trials, "
                 "or split the grid."
             )
+        given_cells, cells = cells, [games.resolved(game, cell) for cell in cells]
         ready = game.make_ready(cells, trials, **options)
         self.tasks = [cell.task for cell in ready]
         self.programs = engine.programs_for(self.tasks, trials)
@@ -123,7 +124,7 @@ class Sweep:
             store.check_folder(self.out, self.manifest)
             parts = {"arms": arms, "learner": learner, "adversary": adversary}
             self.manifest["spec"] = provenance.recorded(parts | {"seed": seed} | settings | options)
-            self.manifest["inputs"] = provenance.input_hashes(cells, inputs)
+            self.manifest["inputs"] = provenance.input_hashes(given_cells, inputs)
 
     def play(self, progress: bool = True) -> Results | Summary:
         """Play the trials that are not stored yet, and hold all that `keep` asks for in memory."""
@@ -217,14 +218,3 @@ class Sweep:
         if self.chunk:
             return [self.chunk] * len(self.tasks)
         return place.chunk_sizes(sum(span.stop - span.start for span in left))
-
-
-def _settings(game: Adapter, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The game's settings and its options, with the defaults filled in."""
-    defaults = game.SETTINGS | game.OPTIONS
-    for name in given:
-        check_choice(f"{game.NAME} setting", name, defaults)
-    values = defaults | given
-    for name in (name for name, value in values.items() if value is REQUIRED):
-        raise InputError(f"The {game.NAME} game needs {name}. Add {name}={game.EXAMPLES[name]}.")
-    return {n: values[n] for n in game.SETTINGS}, {n: values[n] for n in game.OPTIONS}

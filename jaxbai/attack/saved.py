@@ -1,0 +1,135 @@
+"""Trained adversaries as JSON, and the adversary `learned` that plays them."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxbai.attack.on_arms import ArmAttack
+from jaxbai.attack.on_duels import DuelAttack
+from jaxbai.attack.policies import POLICIES
+from jaxbai.core.checks import InputError, checked_fields
+from jaxbai.core.files import replacing
+
+FILE, FORMAT, VERSION = "adversary.json", "jaxbai-adversary", 1
+MAX_BYTES = 2**28
+ATTACKS: dict[str, Any] = {"best-arm": ArmAttack, "dueling": DuelAttack}
+
+
+class Member(NamedTuple):
+    """The adversary that was trained in one cell of a grid."""
+
+    attack: ArmAttack | DuelAttack
+    traits: dict[str, Any]  # the cell's names and single values
+    report: dict[str, Any]  # how its training went
+
+
+@checked_fields
+@dataclasses.dataclass(frozen=True)
+class Learned:
+    """A trained adversary, from the folder that `jaxbai attack` or `jaxbai.train` wrote.
+
+    If it was trained over a grid, each game gets the member whose cell is nearest.
+    """
+
+    path: Any = None
+    members: Sequence[Member] = dataclasses.field(default=(), repr=False, metadata={"inner": True})
+
+    def __post_init__(self) -> None:
+        if not self.members:
+            if not isinstance(self.path, str | Path):
+                raise InputError("The adversary 'learned' needs the `path` of an attack's folder.")
+            object.__setattr__(self, "path", str(self.path))
+            object.__setattr__(self, "members", read(Path(self.path)))
+
+    def nearest(self, traits: Mapping[str, Any]) -> ArmAttack | DuelAttack:
+        """The member that met this learner, or else any, in the cell that differs least."""
+        if (trained := self.members[0].traits["game"]) != traits["game"]:
+            raise InputError(
+                f"This adversary was trained for the {trained} game, not the {traits['game']} game."
+            )
+
+        def distance(member: Member) -> tuple[bool, float]:
+            pairs = (
+                (member.traits.get(name), traits.get(name)) for name in {*traits, *member.traits}
+            )
+            return member.traits["learner"] != traits["learner"], sum(_apart(*p) for p in pairs)
+
+        return min(self.members, key=distance).attack
+
+
+def _apart(one: Any, other: Any) -> float:
+    if one == other:
+        return 0
+    numbers = isinstance(one, int | float) and isinstance(other, int | float)
+    return min(1, abs(one - other) / (abs(one) + abs(other))) if numbers else 1
+
+
+def check_free(folder: Path, recipe: Any) -> None:
+    """Refuse a folder that holds an adversary which was trained in another way."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder.")
+    if (folder / FILE).exists() and _open(folder).get("recipe") != json.loads(json.dumps(recipe)):
+        raise InputError(f"{folder} holds another adversary. Name a new folder, or delete it.")
+
+
+def write(folder: Path, members: Sequence[Member], recipe: Any, made_with: Any) -> None:
+    """Write the file whole or not at all."""
+    kinds = {kind: name for name, kind in POLICIES.items()}
+    listed = [
+        vars(attack)
+        | {"policy": kinds[type(attack.policy)], "parameters": vars(attack.policy)}
+        | {"traits": traits, "report": report}
+        for attack, traits, report in members
+    ]
+    head = {"format": FORMAT, "version": VERSION, "made_with": made_with, "recipe": recipe}
+    text = json.dumps(head | {"members": listed}, default=lambda x: np.asarray(x).tolist())
+    with replacing(folder / FILE, durable=True) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def read(path: Path) -> list[Member]:
+    """The members in a folder, or in its file."""
+    stored = _open(path)
+    try:
+        if members := [_member(**entry) for entry in stored["members"]]:
+            return members
+        raise ValueError("it has no members")
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The adversary in {path} is damaged: {error!r}. Train it again."
+        ) from None
+
+
+def _open(path: Path) -> dict[str, Any]:
+    file = path / FILE if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(f"There is no trained adversary at {path}. Make one with `jaxbai attack`.")
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file} is larger than the limit of {MAX_BYTES >> 20} MB.")
+    try:
+        stored = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{file} is not an adversary's JSON: {error}.") from None
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise InputError(f"{file} is not an adversary that jaxbai saved.")
+    if stored.get("version") != VERSION:
+        raise InputError(
+            f"{file} has format version {stored.get('version')}, and this jaxbai reads version "
+            f"{VERSION}. Upgrade jaxbai."
+        )
+    return stored
+
+
+def _member(policy: str, parameters: Any, traits: Any, report: Any, **fields: Any) -> Member:
+    kind = ATTACKS[traits["game"]]
+    like = jax.eval_shape(lambda: kind.random(jax.random.key(0), policy, fields["reads"]).policy)
+    arrays = {name: np.array(parameters[name], np.float32) for name in vars(like)}
+    for name, array in arrays.items():
+        if array.shape != getattr(like, name).shape or not np.isfinite(array).all():
+            raise ValueError(f"{name} must be finite, of shape {getattr(like, name).shape}")
+    return Member(kind(type(like)(**arrays), **fields), {"learner": None} | traits, report)

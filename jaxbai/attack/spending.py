@@ -1,0 +1,71 @@
+"""Where an adversary's budget goes, measured on the hard game."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbai import bai, dueling
+from jaxbai.attack.on_arms import ArmAttack, row_of
+from jaxbai.attack.policies import STAGES
+from jaxbai.bai.protocol import Plan, Stage
+from jaxbai.core.records import record
+from jaxbai.dueling.setup import times_for
+
+TRIALS, BINS = 16, 100
+_TOLD: list[tuple[np.ndarray, ...]] = []
+
+
+@record
+class _Telling:
+    """Plays as its attack does, and tells the host what it replaced."""
+
+    attack: ArmAttack
+
+    def __call__(self, key: Array, stage: Stage) -> Plan:
+        plan = self.attack(key, stage)
+        jax.debug.callback(_note, row_of(stage.number), stage.rank, plan.count)
+        return plan
+
+
+def _note(*arrays: Any) -> None:
+    _TOLD.append(tuple(map(np.asarray, arrays)))
+
+
+@jax.jit
+def _play_arms(key: Array, game: Any) -> Any:
+    return bai.play(key, game)
+
+
+def on_arms(key: Array, game: Any) -> dict[str, Any]:
+    """The mean samples replaced for an arm, by stage and bin of ranks, to lower and to raise it."""
+    game, size = dataclasses.replace(game, adversary=_Telling(game.adversary)), int(game.num_arms)
+    edges = np.unique(np.linspace(0, size, BINS + 1).round().astype(int))
+    totals, trials, stages = np.zeros((2, STAGES, len(edges) - 1)), 0, 0
+    while trials < TRIALS and stages < 2000:
+        jax.block_until_ready(_play_arms(jax.random.fold_in(key, trials), game))
+        jax.effects_barrier()
+        trials, stages = trials + 1, stages + len(_TOLD)
+        while _TOLD:
+            row, rank, count = _TOLD.pop()
+            for side, sign in enumerate((-1, 1)):
+                spent = np.histogram(rank - 0.5, edges, weights=np.maximum(sign * count, 0))[0]
+                totals[side, min(int(row), STAGES - 1)] += spent
+    down, up = (totals / trials / np.diff(edges)).round(3)
+    return {"ranks": edges, "down": down, "up": up}
+
+
+@jax.jit
+def _play_duels(key: Array, game: Any) -> Any:
+    return lax.map(lambda key: dueling.play(key, game), jax.random.split(key, TRIALS))
+
+
+def on_duels(key: Array, game: Any) -> dict[str, Any]:
+    """The mean flips so far at each time: in all pairs, and in the winner's."""
+    times = times_for(int(game.times[-1]), 4)
+    played = _play_duels(key, dataclasses.replace(game, times=jnp.asarray(times)))
+    flips, winner = played.corruption_curve.mean(0), played.winner_corruption_curve.mean(0)
+    return {"times": times, "flips": np.asarray(flips), "winner_flips": np.asarray(winner)}

@@ -1,0 +1,237 @@
+"""Training an adversary in each cell of a grid, and tuning a learner against such adversaries."""
+
+import collections
+import dataclasses
+import functools
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxbai.attack import arenas, saved, spending, training
+from jaxbai.attack.saved import Learned, Member
+from jaxbai.core.checks import InputError, check_count, check_flag
+from jaxbai.sweep import games, grid, provenance
+from jaxbai.sweep.catalog import name_of
+from jaxbai.sweep.progress import bar
+from jaxbai.sweep.runner import Sweep
+from jaxbai.sweep.spec import read_spec
+
+MAX_CELLS = 1000
+_STACKED = 16  # cells that are trained at once
+
+
+class Trained(NamedTuple):
+    """What training found: an adversary for each cell of the grid."""
+
+    members: Sequence[Member]
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Trained":
+        """Read a folder that training wrote."""
+        return cls(saved.read(Path(path)))
+
+    @property
+    def adversary(self) -> Learned:
+        """An adversary for `jaxbai.run`."""
+        return Learned(members=self.members)
+
+    def table(self) -> pd.DataFrame:
+        """Each cell's objective on the hard game, over trials that training did not use."""
+        reports = [member.report for member in self.members]
+        return pd.DataFrame(
+            r["at"] | {r["objective"]: r["mean"]} | {name: r[name] for name in _SHOWN}
+            for r in reports
+        )
+
+
+_SHOWN = ("standard_error", "trials", "diverged")
+
+
+def train(
+    arms: Any,
+    learner: Any,
+    epsilon: Any = None,
+    *,
+    objective: str | None = None,
+    target: int | None = None,
+    policy: str = "network",
+    reads: bool = True,
+    seed: int = 0,
+    out: Path | str | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Trained:
+    """Train an adversary against a learner, from random parameters. Lists make a grid, as in `run`.
+
+    The `objective` is the mean "rank", the chance of passing the "guarantee", or the chance that
+    the arm of rank `target` is picked; in the dueling game, "regret". The `policy` is a "network"
+    or a "table". Unless it `reads`, it is blind to the samples. With `out`, it is saved there.
+
+    The settings are the game's (`horizon`, `budget`, `model`) and those of training: `method`,
+    `steps`, `restarts`, `optimiser`, `temperature` and `spread`.
+    """
+    names = [field.name for field in dataclasses.fields(training.Schedule)]
+    schedule = training.Schedule(**{n: settings.pop(n) for n in names if n in settings})
+    schedule.check()
+    key = jax.random.key(check_count("seed", seed, 0, 2**32 - 1), impl="threefry2x32")
+    game, cells = _cells(arms, learner, epsilon, settings)
+    default = "regret" if game == "dueling" else "rank" if target is None else "target"
+    objective = default if objective is None else objective
+    if (objective == "target") != (target is not None):
+        raise InputError('The objective "target" and a target\'s rank go together. Give both.')
+    kind, reads = saved.ATTACKS[game], check_flag("reads", reads)
+    blank = kind.random(key, policy, reads)
+    blank = blank if target is None else _aimed(blank, target)
+    made = [_arena(cell, blank, objective, schedule.method) for cell in cells]
+
+    given = {"arms": arms, "learner": learner, "epsilon": epsilon, "objective": objective}
+    given |= {"target": target, "policy": policy, "reads": reads, "seed": seed}
+    own = {"optimiser": schedule.optimiser is not None}
+    recipe = provenance.recorded(given | settings | vars(schedule) | own)
+    if out is not None:
+        saved.check_free(Path(out), recipe)
+        Path(out).mkdir(parents=True, exist_ok=True)
+
+    alike = collections.defaultdict(list)
+    for number, arena in enumerate(made):
+        alike[arenas.shape_of(arena)].append(number)
+    groups = [g[i : i + _STACKED] for g in alike.values() for i in range(0, len(g), _STACKED)]
+    total = sum(len(group) * sum(schedule.phases(made[group[0]]).values()) for group in groups)
+    members: dict[int, Member] = {}
+    with bar(progress, desc="training", total=total) as shown:
+        for group in groups:
+
+            def tick(score: float, size: int = len(group)) -> None:
+                shown.set_postfix_str(f"{objective} {score:.4g}", refresh=False)
+                shown.update(size)
+
+            with jax.enable_x64(made[group[0]].double):
+                stack = arenas.Stack([made[number] for number in group])
+                random = functools.partial(_random_policy, kind, policy, reads)
+                found = training.train(key, stack, random, schedule, tick)
+                for place, number in enumerate(group):
+                    attack = dataclasses.replace(blank, policy=training.take(found.policies, place))
+                    report = _report(cells[number], objective, found, place)
+                    report["spending"] = _spending(key, game, made[number], attack)
+                    members[number] = Member(attack, games.traits(game, cells[number]), report)
+
+    trained = Trained([members[number] for number in range(len(cells))])
+    if out is not None:
+        saved.write(Path(out), trained.members, recipe, provenance.made_with())
+    if any(member.report["diverged"] for member in trained.members):
+        warnings.warn(
+            "Training diverged. The best adversary found before that is kept. Lower the "
+            "optimiser's learning rate.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return trained
+
+
+def train_spec(spec: Path | str, out: Path | str | None = None, **options: Any) -> Trained:
+    """Train against the learner of a spec. The options are those of `train`."""
+    given = read_spec(Path(spec))
+    adversaries = given.pop("adversary")
+    if any(name_of(each) != "none" for each in np.ravel(np.array(adversaries, object))):
+        raise InputError(f"{spec} names an adversary, and training makes one. Remove its table.")
+    played_only = ("trials", "keep", *(name for g in games.GAMES.values() for name in g.OPTIONS))
+    return train(**{n: v for n, v in given.items() if n not in played_only} | options, out=out)
+
+
+class Tuned(NamedTuple):
+    """The learner whose worst case was mildest."""
+
+    learner: Any
+    table: pd.DataFrame  # each candidate's worst mean, and its standard error
+    trained: Trained
+
+
+def tune(arms: Any, learner: Any, epsilon: Any = None, trials: int = 1000, **options: Any) -> Tuned:
+    """Choose among the values listed in a learner's fields. The options are those of `train`.
+
+    An adversary is trained against each candidate. Every candidate then meets all of them, and no
+    adversary, for `trials` new trials, so that one poor training cannot make a candidate look good.
+    If the arms or settings hold lists too, the worst case is over those as well.
+    """
+    settings = {n: options[n] for g in games.GAMES.values() for n in g.SETTINGS if n in options}
+    game, cells = _cells(arms, learner, epsilon, settings)
+    candidates = list({id(cell.learner): cell.learner for cell in cells}.values())
+    if len(candidates) < 2:
+        raise InputError(
+            "List the values to choose from, as in RobustElimination(shift_threshold=[0.5, 1, 2])."
+        )
+    check_count("trials", trials, 2, 10**7)
+    if options.keys() & {"objective", "target"}:
+        raise InputError("Tuning is for the mean rank or regret, and takes no other objective.")
+    trained = train(arms, learner, epsilon, **options)
+    column, seed = "regret" if game == "dueling" else "rank", options.get("seed", 0) + 1
+    rivals = [cell.learner for cell in cells]
+
+    def worst(candidate: Any) -> dict[str, float]:
+        found: list[np.ndarray] = []
+        for rival in [None, *candidates]:
+            own = [m for m, met in zip(trained.members, rivals, strict=True) if met is rival]
+            adversary = Learned(members=own) if own else "none"
+            sweep = Sweep(arms, candidate, adversary, epsilon, trials=trials, seed=seed, **settings)
+            results = sweep.play(False).dataset()[column].transpose(..., "trial")
+            found.extend(results.values.reshape(-1, trials))
+        values = max(found, key=np.mean)
+        return {column: values.mean(), "standard_error": values.std(ddof=1) / trials**0.5}
+
+    traits = pd.DataFrame(games.scalars(candidate) for candidate in candidates)
+    varied = traits.loc[:, traits.nunique(dropna=False) > 1]
+    table = varied.join(pd.DataFrame(map(worst, candidates)))
+    return Tuned(candidates[table[column].argmin()], table, trained)
+
+
+def _cells(
+    arms: Any, learner: Any, epsilon: Any, given: dict[str, Any]
+) -> tuple[str, list[grid.Cell]]:
+    given = given | ({} if epsilon is None else {"epsilon": epsilon})
+    game = games.game_of(arms, given)
+    settings = games.filled_in(game, game.SETTINGS, given)
+    cells = grid.expand(games.catalog_of(game), arms, learner, "none", settings, _SHOWN).cells
+    if len(cells) > MAX_CELLS:
+        raise InputError(f"The grid has {len(cells):,} cells; training's limit is {MAX_CELLS:,}.")
+    return game.NAME, cells
+
+
+def _aimed(attack: Any, target: int) -> Any:
+    if not hasattr(attack, "target"):
+        raise InputError("Only the best-arm game has a target. Leave it out.")
+    return dataclasses.replace(attack, target=check_count("target", target, 1, 2**31 - 1))
+
+
+def _arena(cell: grid.Cell, blank: Any, objective: str, method: str) -> arenas.Arena:
+    if not hasattr(cell.arms, "build"):
+        raise InputError(f"{cell.arms!r:.200} is no set of arms. Use Means, Matrix or their kin.")
+    make: Any = arenas.for_arms if "epsilon" in cell.settings else arenas.for_duels
+    return make(cell.arms.build(), cell.learner, blank, objective, method, **cell.settings)
+
+
+def _random_policy(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:
+    return kind.random(key, policy, reads).policy
+
+
+def _report(cell: grid.Cell, objective: str, found: training.Found, place: int) -> dict[str, Any]:
+    scores = found.scores[place].astype(float)
+    return {
+        "at": {name: value for name, value in cell.at.items() if name != "adversary"},
+        "objective": objective,
+        "mean": scores.mean().item(),
+        "standard_error": (scores.std(ddof=1) / scores.size**0.5).item(),
+        "trials": scores.size,
+        "diverged": bool(found.diverged[place]),
+        "steps": found.steps,
+        "curves": found.curves[:, place].T,
+    }
+
+
+def _spending(key: jax.Array, game: str, arena: arenas.Arena, attack: Any) -> dict[str, Any]:
+    measure = spending.on_duels if game == "dueling" else spending.on_arms
+    return measure(key, dataclasses.replace(arena.game.game, adversary=attack))
