@@ -28,7 +28,7 @@ class Arena(NamedTuple):
     hard: Callable[[Array, Any], Array]  # [2] the objective and its shaping, or NaN if illegal
     game: Any
     soft: Callable[[Array, Any, Array], Array]
-    relaxed: Any  # None where there is none, or it is not wanted
+    relaxed: Any  # None unless it is wanted
     double: bool
     nanoseconds: float  # about how long a hard trial takes
 
@@ -61,9 +61,7 @@ def for_arms(
     else:
         payoffs = [ranks > design.guarantee, 0.3 * np.minimum(ranks / design.guarantee, 1)]
     table, relaxed = np.array(payoffs, np.float32), None
-    if method == "relaxed" or (
-        method == "auto" and not relaxed_arms.obstacle(instance, learner, design)
-    ):
+    if method == "relaxed":
         relaxed = _Paid(relaxed_arms.relax(instance, learner, adversary, epsilon), table)
     work = 12 * game.sampling.footprint(size)[1] * min(design.max_stages**0.5, 30)
     return Arena(_hard_arms, _Paid(game, table), _soft_arms, relaxed, game.double, work)
@@ -96,7 +94,7 @@ def for_duels(
     if settings["budget"] is None:
         raise InputError("With no limit the best attack flips everything. Give a budget of flips.")
     relaxed = None
-    if method == "relaxed":  # it plays every duel, so evolution is nearly always quicker
+    if method == "relaxed":
         relaxed = _Paid(relaxed_duels.relax(instance, learner, adversary, **settings), ())
     work = cost.nanoseconds(game) + 300 * (1000 + 30 * game.preferences.size)
     double = game.double or jax.default_backend() != "tpu"
@@ -128,7 +126,7 @@ def shape_of(arena: Arena) -> Any:
 
 
 class Stack:
-    """Compiled functions over arenas of one shape. Each policy comes with its arena's number."""
+    """Compiled functions over A arenas of one shape."""
 
     def __init__(self, arenas: Sequence[Arena]) -> None:
         self.first, self.size = arenas[0], len(arenas)
@@ -136,42 +134,51 @@ class Stack:
         self.games, self.relaxed = jax.tree.map(lambda *x: jnp.asarray(np.stack(x)), *both)
         self._scores: Any = None
 
-    def scores(self, places: Any, policies: Policy, keys: Array) -> Array:
-        """[N, 2] the objective and its shaping, in one hard trial each."""
-        arguments = self.games, places, policies, jax.random.key_data(keys)
+    def scores(self, policies: Policy, keys: Array) -> Array:
+        """[A, N, M, 2] the objective and its shaping, for [A, N, M] policies and [N] keys.
+
+        The M policies that meet one key share what nature draws before they act.
+        """
+        arguments = self.games, policies, jax.random.key_data(keys)
         self._scores = self._scores or self._compile(*arguments)
         return self._scores(*arguments)
 
     def _compile(self, *arguments: Any) -> Any:
-        def trials(batch: int | None, games: _Paid, *each: Any) -> Array:
-            def one(own: tuple[Array, Policy, Array]) -> Array:
-                place, policy, key = own
-                paid = games if self.size == 1 else jax.tree.map(lambda x: x[place], games)
-                paid = jax.tree.map(lambda x: x[0], paid) if self.size == 1 else paid
-                key = jax.random.wrap_key_data(key, impl="threefry2x32")
-                return self.first.hard(key, paid._replace(game=armed(paid.game, policy)))
+        def trial(paid: _Paid, key: Array, policy: Policy) -> Array:
+            key = jax.random.wrap_key_data(key, impl="threefry2x32")
+            return self.first.hard(key, paid._replace(game=armed(paid.game, policy)))
 
-            return lax.map(one, each, batch_size=batch)
+        def trials(outer: Any, inner: Any, games: _Paid, policies: Policy, keys: Array) -> Array:
+            def in_arena(paid: _Paid, policies: Policy) -> Array:
+                def on_key(key: Array, policies: Policy) -> Array:
+                    return inner(functools.partial(trial, paid, key))(policies)
+
+                return outer(on_key)(keys, policies)
+
+            return outer(in_arena)(games, policies)
 
         if jax.default_backend() != "cpu":
-            return jax.jit(functools.partial(trials, 4096))
+            return jax.jit(functools.partial(trials, jax.vmap, jax.vmap))
         if self.first.hard is _hard_duels:
-            alone = kernels.jit(functools.partial(trials, None))
+            alone = kernels.jit(functools.partial(trials, _in_turn, _in_turn))
             if kernels.fits(alone.trace(*arguments).jaxpr.jaxpr):
                 return lambda *arguments: alone(*arguments)[0]
-        return compiling.jit(functools.partial(trials, 16))
+        return compiling.jit(functools.partial(trials, _in_turn, jax.vmap))
 
     @functools.cached_property
     def _gradients(self) -> Any:
-        def value(
-            policy: Policy, place: Array, keys: Array, games: _Paid, temperature: Array
-        ) -> Array:
-            paid = jax.tree.map(lambda x: x[place], games)
+        def value(policy: Policy, paid: _Paid, keys: Array, temperature: Array) -> Array:
             paid = paid._replace(game=armed(paid.game, policy))
             return jax.vmap(self.first.soft, (0, None, None))(keys, paid, temperature).mean()
 
-        return compiling.jit(jax.vmap(jax.grad(value), (0, 0, 0, None, None)))
+        restarts = jax.vmap(jax.grad(value), (0, None, None, None))
+        return compiling.jit(jax.vmap(restarts, (0, 0, None, None)))
 
-    def gradients(self, places: Any, policies: Policy, keys: Array, temperature: float) -> Policy:
-        """Each policy's gradient in the relaxed game, over its row of keys."""
-        return self._gradients(policies, places, keys, self.relaxed, temperature)
+    def gradients(self, policies: Policy, keys: Array, temperature: float) -> Policy:
+        """The gradients of [A, M] policies in the relaxed game, averaged over the keys."""
+        return self._gradients(policies, self.relaxed, keys, temperature)
+
+
+def _in_turn(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Like `jax.vmap`, as a loop."""
+    return lambda *batches: lax.map(lambda each: function(*each), batches)

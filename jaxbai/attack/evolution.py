@@ -1,8 +1,7 @@
 """Gradients of the hard game by evolution strategies, which need nothing from the learner."""
 
-import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -28,22 +27,21 @@ def evolution_gradient(
     >>> round(float(found))
     3
     """
-    tried, keys, noise = perturb(key, parameters, pairs, spread)
-    return combine(parameters, noise, jax.vmap(score)(keys, tried), spread)
-
-
-@functools.partial(jax.jit, static_argnums=2)
-def perturb(key: Array, parameters: Any, pairs: int, spread: ArrayLike) -> tuple[Any, Array, Array]:
-    """Twice `pairs` parameters and their keys, and the noise that made the first half."""
-    flat, unravel = ravel_pytree(parameters)
     noise_key, key = jax.random.split(key)
-    noise = jax.random.normal(noise_key, (pairs, flat.size), flat.dtype)
-    tried = jax.vmap(unravel)((flat + spread * jnp.concatenate([noise, -noise])).astype(flat.dtype))
-    return tried, jnp.tile(jax.random.split(key, pairs), 2), noise
+    tried, noise = perturb(noise_key, parameters, pairs, spread)
+    scores = jax.vmap(jax.vmap(score), (None, 0))(jax.random.split(key, pairs), tried)
+    return combine(parameters, noise, scores, spread)
+
+
+def perturb(key: Array, parameters: T, pairs: int, spread: ArrayLike) -> tuple[T, Array]:
+    """[2, pairs] parameters, with noise added and subtracted, and that noise."""
+    flat, unravel = ravel_pytree(parameters)
+    noise = jax.random.normal(key, (pairs, flat.size), flat.dtype)
+    tried = (flat + spread * jnp.stack([noise, -noise])).astype(flat.dtype)
+    return jax.vmap(jax.vmap(unravel))(tried), noise
 
 
 def combine(parameters: T, noise: Array, scores: Array, spread: ArrayLike) -> T:
-    """The gradient that the scores of `perturb`'s parameters point to."""
-    plus, minus = scores.reshape(2, -1)
-    flat = (plus - minus) @ noise / (scores.size * spread)
+    """The gradient that the [2, pairs] scores of `perturb`'s parameters point to."""
+    flat = (scores[0] - scores[1]) @ noise / (scores.size * spread)
     return ravel_pytree(parameters)[1](flat.astype(noise.dtype))

@@ -52,7 +52,7 @@ class _Field(NamedTuple):
     picked: Array  # [K] the chance that it has returned each arm
 
 
-def obstacle(instance: bai.Instance, learner: Any, design: bai.Design) -> str:
+def _obstacle(instance: bai.Instance, learner: Any, design: bai.Design) -> str:
     """Why a game has no relaxation, or '' if it has one."""
     if type(learner) not in (bai.Naive, bai.SingleStage, bai.RobustElimination):
         return "of the best-arm learners, only Algorithms 1 to 3 are relaxed"
@@ -67,7 +67,7 @@ def relax(arms: Any, learner: Any, adversary: ArmAttack, epsilon: float) -> Rela
     """Check a game and work out its constants, ready for `chances`."""
     instance = arms if isinstance(arms, bai.Instance) else arms.build()
     design = setup.design_for(instance, learner, epsilon)
-    if reason := obstacle(instance, learner, design):
+    if reason := _obstacle(instance, learner, design):
         raise InputError(f'This game has no relaxation: {reason}. Use method="evolution".')
     if not isinstance(adversary, ArmAttack):
         raise InputError(f"A relaxed best-arm game needs an ArmAttack; got {adversary!r:.100}.")

@@ -101,7 +101,7 @@ def train(
     for number, arena in enumerate(made):
         alike[arenas.shape_of(arena)].append(number)
     groups = [g[i : i + _STACKED] for g in alike.values() for i in range(0, len(g), _STACKED)]
-    total = sum(len(group) * sum(schedule.phases(made[group[0]]).values()) for group in groups)
+    total = sum(len(group) * schedule.length(made[group[0]]) for group in groups)
     members: dict[int, Member] = {}
     with bar(progress, desc="training", total=total) as shown:
         for group in groups:
