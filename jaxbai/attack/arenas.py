@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -128,22 +130,34 @@ def shape_of(arena: Arena) -> Any:
 class Stack:
     """Compiled functions over A arenas of one shape."""
 
-    def __init__(self, arenas: Sequence[Arena]) -> None:
+    def __init__(self, arenas: Sequence[Arena], cores: int) -> None:
         self.first, self.size = arenas[0], len(arenas)
+        self.threads = 2 ** int(math.log2(cores)) if jax.default_backend() == "cpu" else 1
         both = [(arena.game, arena.relaxed) for arena in arenas]
         self.games, self.relaxed = jax.tree.map(lambda *x: jnp.asarray(np.stack(x)), *both)
         self._scores: Any = None
 
-    def scores(self, policies: Policy, keys: Array) -> Array:
+    def scores(self, policies: Policy, keys: Array) -> np.ndarray:
         """[A, N, M, 2] the objective and its shaping, for [A, N, M] policies and [N] keys.
 
         The M policies that meet one key share what nature draws before they act.
         """
-        arguments = self.games, policies, jax.random.key_data(keys)
-        self._scores = self._scores or self._compile(*arguments)
-        return self._scores(*arguments)
+        policies, words = jax.tree.map(np.asarray, (policies, jax.random.key_data(keys)))
+        share = len(words) // math.gcd(len(words), self.threads)
 
-    def _compile(self, *arguments: Any) -> Any:
+        def arguments(start: int) -> tuple[Any, ...]:
+            part = slice(start, start + share)
+            return self.games, jax.tree.map(lambda x: x[:, part], policies), words[part]
+
+        def play(start: int) -> np.ndarray:
+            with jax.enable_x64(self.first.double):
+                return np.asarray(jax.tree.leaves(self._scores(*arguments(start)))[0])
+
+        self._scores = self._scores or self._traced(*arguments(0)).lower().compile()
+        with ThreadPoolExecutor(self.threads) as pool:
+            return np.hstack(list(pool.map(play, range(0, len(words), share))))
+
+    def _traced(self, *arguments: Any) -> Any:
         def trial(paid: _Paid, key: Array, policy: Policy) -> Array:
             key = jax.random.wrap_key_data(key, impl="threefry2x32")
             return self.first.hard(key, paid._replace(game=armed(paid.game, policy)))
@@ -158,12 +172,12 @@ class Stack:
             return outer(in_arena)(games, policies)
 
         if jax.default_backend() != "cpu":
-            return jax.jit(functools.partial(trials, jax.vmap, jax.vmap))
+            return jax.jit(functools.partial(trials, jax.vmap, jax.vmap)).trace(*arguments)
         if self.first.hard is _hard_duels:
-            alone = kernels.jit(functools.partial(trials, _in_turn, _in_turn))
-            if kernels.fits(alone.trace(*arguments).jaxpr.jaxpr):
-                return lambda *arguments: alone(*arguments)[0]
-        return compiling.jit(functools.partial(trials, _in_turn, jax.vmap))
+            alone = kernels.jit(functools.partial(trials, _in_turn, _in_turn)).trace(*arguments)
+            if kernels.fits(alone.jaxpr.jaxpr):
+                return alone
+        return compiling.jit(functools.partial(trials, _in_turn, jax.vmap)).trace(*arguments)
 
     @functools.cached_property
     def _gradients(self) -> Any:

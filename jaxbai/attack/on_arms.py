@@ -65,15 +65,16 @@ class ArmAttack:
     ) -> "ArmAttack":
         """One with random parameters."""
         kind = POLICIES[check_choice("policy", policy, POLICIES)]
-        return ArmAttack(kind.random(key, 4 if reads else 2), target, reads)
+        return ArmAttack(kind.random(key, 4 if reads else 2, 3), target, reads)
 
     def wishes(self, sight: Sight) -> tuple[Array, Array]:
         """[K] pushes from -1 to 1, and priorities."""
         extras: tuple[Array, ...] = (sight.touched * 1.0, 4.0 * (sight.rank == self.target))
         if sight.noise is not None and sight.moved is not None:
-            extras += (2 * sight.noise, jnp.tanh(sight.moved / 2) * 2)
-        push, priority = self.policy(Features(row_of(sight.number), sight.position, extras))
-        return jnp.clip(1.1 * jnp.tanh(push), -1, 1), priority
+            extras += (4 * sight.noise, jnp.tanh(sight.moved / 2) * 2)
+        way, size, priority = self.policy(Features(row_of(sight.number), sight.position, extras))
+        # The size has its own, finer scale. Otherwise a takeover is the only steady push.
+        return jnp.clip(jnp.tanh(2 * way) * jax.nn.relu(0.85 + 0.2 * size), -1, 1), priority
 
     def __call__(self, key: Array, stage: Stage) -> Plan:
         seen = (stage.estimates, stage.shown) if self.reads else ()

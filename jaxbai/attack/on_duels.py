@@ -33,7 +33,7 @@ class DuelAttack:
     def random(key: Array, policy: str = "network", reads: bool = True) -> "DuelAttack":
         """One with random parameters."""
         kind = POLICIES[check_choice("policy", policy, POLICIES)]
-        return DuelAttack(kind.random(key, 6 if reads else 3), reads)
+        return DuelAttack(kind.random(key, 6 if reads else 3, 2), reads)
 
     def wishes(self, view: View) -> Array:
         """[K, K] the chances of a flip; those below `LEAST_CHANCE` are not acted on."""

@@ -1,4 +1,4 @@
-"""Functions with parameters that give each arm two numbers. They serve any number of arms."""
+"""Functions with parameters that give each arm a few numbers. They serve any number of arms."""
 
 from typing import NamedTuple
 
@@ -39,18 +39,18 @@ def _normal(key: Array, *shape: int) -> Array:
 
 @record
 class Table:
-    """Two numbers for each stage and position, interpolated, plus a slope on each extra feature."""
+    """Numbers for each stage and position, interpolated, plus a slope on each extra feature."""
 
-    entries: Array  # [STAGES, POSITIONS, 2]
-    slopes: Array  # [STAGES, extras, 2]
+    entries: Array  # [STAGES, POSITIONS, outputs]
+    slopes: Array  # [STAGES, extras, outputs]
 
     @staticmethod
-    def random(key: Array, extras: int) -> "Table":
+    def random(key: Array, extras: int, outputs: int) -> "Table":
         """In each stage a straight line along the positions, with normal ends."""
         ends, slopes = jax.random.split(key)
         share = jnp.linspace(0, 1, POSITIONS, dtype=jnp.float32)[:, None]
-        first, last = _normal(ends, 2, STAGES, 1, 2)
-        return Table(first + (last - first) * share, 0.1 * _normal(slopes, STAGES, extras, 2))
+        first, last = _normal(ends, 2, STAGES, 1, outputs)
+        return Table(first + (last - first) * share, 0.1 * _normal(slopes, STAGES, extras, outputs))
 
     def __call__(self, features: Features) -> list[Array]:
         inputs = [*_between(features.position * (POSITIONS - 1), POSITIONS).T, *features.extras]
@@ -64,14 +64,14 @@ class Network:
     """One hidden layer, shared across arms, with a read-out for each stage."""
 
     hidden: Array  # [2 + extras, HIDDEN] on a constant, the position and the extras
-    output: Array  # [STAGES, 2 + extras + HIDDEN, 2] on those inputs and the hidden layer
+    output: Array  # [STAGES, 2 + extras + HIDDEN, outputs] on those inputs and the hidden layer
 
     @staticmethod
-    def random(key: Array, extras: int) -> "Network":
+    def random(key: Array, extras: int, outputs: int) -> "Network":
         """Independent normal weights."""
         first, second = jax.random.split(key)
         scales = jnp.array([0.8, 0.8] + [0.1] * (extras + HIDDEN), jnp.float32)[:, None]
-        output = scales * _normal(second, STAGES, 2 + extras + HIDDEN, 2)
+        output = scales * _normal(second, STAGES, 2 + extras + HIDDEN, outputs)
         return Network(_normal(first, 2 + extras, HIDDEN), output)
 
     def __call__(self, features: Features) -> list[Array]:

@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 import optax  # type: ignore[import-untyped]
 from jax import Array
-from jax.flatten_util import ravel_pytree
 
 from jaxbai.attack import evolution
 from jaxbai.attack.arenas import Arena, Stack
@@ -22,7 +21,7 @@ from jaxbai.core.checks import InputError, check_choice, check_count, check_numb
 
 PAIRS = 16  # of perturbations, for each restart and step
 CHECKS = 20  # on the hard game
-SELECTIONS = (8, 11, 14, 17)  # the checks at which the better half of the restarts replaces the worse
+SELECTIONS = (8, 11, 14, 17)  # the checks at which the worse half of the restarts is replaced
 RATE = {"evolution": 0.05, "relaxed": 0.08}
 
 
@@ -31,11 +30,11 @@ class Schedule:
     """How to train: by "evolution" on the hard game, or by gradients of the "relaxed" one."""
 
     method: str = "evolution"
-    steps: int | None = None  # by default 300, or fewer where trials are slow
-    restarts: int = 16
+    steps: int | None = None  # by default 400, or fewer where trials are slow
+    restarts: int = 24
     optimiser: Any = None  # any optax optimiser; by default Adam at a falling rate
     temperature: tuple[float, float] = (0.4, 0.03)  # the first and the last
-    spread: tuple[float, float] = (0.3, 0.05)  # of the perturbations, likewise
+    spread: tuple[float, float] = (0.3, 0.1)  # of the perturbations, likewise
 
     def check(self) -> None:
         check_choice("method", self.method, _ESTIMATORS)
@@ -52,7 +51,7 @@ class Schedule:
     def length(self, arena: Arena) -> int:
         """The number of steps."""
         affordable = 2e11 / (arena.nanoseconds * 2 * PAIRS * self.restarts)
-        return int(np.clip(affordable, 20, 300) if self.steps is None else self.steps)
+        return int(np.clip(affordable, 20, 400) if self.steps is None else self.steps)
 
 
 class Found(NamedTuple):
@@ -79,7 +78,7 @@ def train(
     checks = np.ceil(np.linspace(0, length, CHECKS + 1)).astype(int)
     ends = schedule.temperature if schedule.method == "relaxed" else schedule.spread
     rate = optax.cosine_decay_schedule(RATE[schedule.method], length, 0.1)
-    optimiser = optax.adam(rate, b2=0.95) if schedule.optimiser is None else schedule.optimiser
+    optimiser = optax.adam(rate, b2=0.99) if schedule.optimiser is None else schedule.optimiser
     begin, climb = _over_all(optimiser.init), _over_all(functools.partial(_climb, optimiser))
 
     policies = best = _over_all(random)(jax.random.split(start_key, shape))
@@ -103,7 +102,8 @@ def train(
         curves.append(means[:, 0, :, 0])
         if step in checks[list(SELECTIONS)]:
             order = np.argsort(-worth.max(1), 1)[:, np.arange(shape[1]) % -(-shape[1] // 2)]
-            policies, state, best = take((policies, state, best), (arenas[:, None], order))
+            state, best = take((state, best), (arenas[:, None], order))
+            policies = best
 
     worth = _meet(stack, choice_key, policies, best, 4 * rounds).mean(1).sum(-1)
     best, winners = _merge(worth[:, 0] >= worth[:, 1], policies, best), worth.max(1).argmax(1)
@@ -144,9 +144,7 @@ def _meet(stack: Stack, key: Array, first: Policy, second: Policy, rounds: int) 
 
 
 def _climb(optimiser: Any, policy: Policy, state: Any, gradient: Policy) -> tuple[Policy, Any]:
-    # One steep trial must not drown the rest, so only the direction is kept.
-    size = jnp.abs(ravel_pytree(gradient)[0]).max() + 1e-30
-    updates, state = optimiser.update(jax.tree.map(lambda g: -g / size, gradient), state, policy)
+    updates, state = optimiser.update(jax.tree.map(jnp.negative, gradient), state, policy)
     return optax.apply_updates(policy, updates), state
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 from jaxbai.attack import arenas, saved, spending, training
 from jaxbai.attack.saved import Learned, Member
 from jaxbai.core.checks import InputError, check_count, check_flag
-from jaxbai.sweep import games, grid, provenance
+from jaxbai.sweep import engine, games, grid, provenance
 from jaxbai.sweep.catalog import name_of
 from jaxbai.sweep.progress import bar
 from jaxbai.sweep.runner import Sweep
@@ -111,7 +111,7 @@ def train(
                 shown.update(size)
 
             with jax.enable_x64(made[group[0]].double):
-                stack = arenas.Stack([made[number] for number in group])
+                stack = arenas.Stack([made[number] for number in group], engine.workers())
                 random = functools.partial(_random_policy, kind, policy, reads)
                 found = training.train(key, stack, random, schedule, tick)
                 for place, number in enumerate(group):
