@@ -154,8 +154,12 @@ def attack(
     target: Annotated[int | None, typer.Option(help="The rank of the arm to get picked.")] = None,
     policy: Annotated[str, typer.Option(metavar="network|table", help="Its form.")] = "network",
     blind: Annotated[bool, typer.Option("--blind", help="Hide the samples from it.")] = False,
-    method: Annotated[str, typer.Option(help="auto, relaxed or evolution.")] = "auto",
-    steps: Annotated[int | None, typer.Option(help="In each phase; automatic by default.")] = None,
+    method: Annotated[
+        str, typer.Option(metavar="evolution|relaxed", help="How to find gradients.")
+    ] = "evolution",
+    steps: Annotated[
+        int | None, typer.Option(help="Steps of training; automatic by default.")
+    ] = None,
 ) -> None:
     """Train an adversary against the spec's learner, for specs to play as `learned`."""
     from jaxbai.plot.training import save_training

@@ -90,7 +90,8 @@ def chances(key: Array, game: RelaxedArms, temperature: ArrayLike) -> Array:
     """[K] the chance that each arm, best first, is returned in one relaxed trial."""
     game = jax.tree.map(jnp.asarray, game)
     means, size = game.means, game.means.size
-    span, rounding, rank = means[0] - means[-1], 10 * temperature, jnp.arange(size) + 1
+    span = jnp.abs(means[0] - means[-1]) + game.sigma + 1e-9
+    rounding, rank = 10 * temperature, jnp.arange(size) + 1
 
     def play_stage(field: _Field, number: Array) -> tuple[_Field, None]:
         active, total = field.active, field.active.sum()

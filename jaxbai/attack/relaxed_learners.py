@@ -92,10 +92,11 @@ class Wiwr(NamedTuple):
     temperature: ArrayLike
 
     def init(self, key: Array, problem: Problem) -> Any:
-        hard = self.hard.init(key, problem)
+        hard = lax.stop_gradient(self.hard).init(key, problem)
+        exploration = self.hard.exploration_for(problem)
         anchor, none = jax.nn.one_hot(hard.anchor, problem.num_arms), 0.0 * hard.gained
-        epoch = self._begin(hard.epoch.precision, hard.epoch.gaps, hard.exploration, 0)
-        return anchor, none, epoch, hard.exploration
+        epoch = self._begin(hard.epoch.precision, hard.epoch.gaps, exploration, 0)
+        return anchor, none, epoch, exploration
 
     def _begin(self, precision: Array, gaps: Array, exploration: Array, start: ArrayLike) -> _Epoch:
         length = soft.ceil(jnp.sum(exploration / gaps**2), 10 * self.temperature)

@@ -63,11 +63,15 @@ class Wiwr:
         if self.exploration is not None:
             check_number("exploration", self.exploration, 1e-3, 1e12)
 
+    def exploration_for(self, problem: Problem) -> Array:
+        """λ."""
+        if self.exploration is not None:
+            return jnp.asarray(self.exploration, float)
+        log_time = jnp.log(jnp.maximum(problem.horizon, 2).astype(float))
+        return 2304 * (jnp.log(40 * problem.num_arms**2 * log_time) - jnp.log(self.delta))
+
     def init(self, key: Array, problem: Problem) -> State:
-        size, horizon = problem
-        log_time = jnp.log(jnp.maximum(horizon, 2).astype(float))
-        proven = 2304 * (jnp.log(40 * size**2 * log_time) - jnp.log(self.delta))
-        exploration = proven if self.exploration is None else jnp.asarray(self.exploration, float)
+        (size, horizon), exploration = problem, self.exploration_for(problem)
         epoch = _epoch(
             jnp.full((), 0.5, float), jnp.full(size, 0.5, float), exploration, 0 * horizon, horizon
         )
