@@ -22,7 +22,9 @@ def jit(function: Callable[..., Any]) -> Any:
     passes = ["cpu-parallel-task-assigner"]
     if jax.__version_info__ < (0, 12):  # these undo `settle` before fusing, at 2.5 times the cost
         passes.append("cse_barrier_expander")
-    return jax.jit(function, compiler_options={"xla_disable_hlo_passes": ",".join(passes)})
+    # Higher levels unroll more, which is slower to compile and, on short rows, to run.
+    options = {"xla_disable_hlo_passes": ",".join(passes), "xla_backend_optimization_level": 1}
+    return jax.jit(function, compiler_options=options)
 
 
 def when(condition: Array, change: Callable[[T], T], values: T) -> T:
