@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from jax.extend.random import threefry_2x32
 from scipy import stats
 
-from jaxbai.core import draws, selection
+from jaxbai.core import draws, memory, selection
 from jaxbai.core.exact import Ratio, exact
 
 floor = jax.jit(Ratio.floor)
@@ -103,3 +103,22 @@ def test_map_where_covers_every_masked_entry():
     values, mask = jnp.arange(50.0), np.arange(50) % 3 > 0
     found = selection.map_where(jnp.square, jnp.asarray(mask), 7, values)
     np.testing.assert_array_equal(found, np.where(mask, values**2, 0))
+
+
+@pytest.mark.parametrize(
+    ("line", "top", "limit", "used", "none"),
+    [
+        ("0::/job/step", "", "memory.max", "anon", "max"),
+        ("4:memory:/job/step", "memory", "memory.limit_in_bytes", "total_rss", str(2**63)),
+    ],
+)
+def test_free_memory_keeps_within_a_jobs_limit(tmp_path, line, top, limit, used, none):
+    assert memory.free_bytes(tmp_path) > 10**6
+    job = tmp_path / "sys/fs/cgroup" / top / "job"
+    for folder, most in ((job, "5000"), (job / "step", none)):
+        folder.mkdir(parents=True)
+        (folder / limit).write_text(f"{most}\n")
+        (folder / "memory.stat").write_text(f"file 3000\n{used} 1200\n")
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text(f"7:cpu,cpuacct:/\n{line}\n")
+    assert memory.free_bytes(tmp_path) == 3800

@@ -133,7 +133,7 @@ def test_a_bad_file_is_refused_by_row(text, message, tmp_path):
         ({"arms": dueling.Arithmetic(12, 0.05)}, "past 1"),
         ({"arms": dueling.Arithmetic(10**6)}, "num_arms must be"),
         ({"arms": np.array(TABLE)}, r"Matrix\("),
-        ({"trials": 10**8}, "Lower checkpoints"),
+        ({"trials": 4 * 10**9, "seed": range(9), "max_hours": 1e9}, 'GB of memory.*"summary"'),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(given, message, tmp_path):

@@ -121,7 +121,8 @@ def test_a_baseline_finds_the_best_arm_under_its_own_model(learner, adversary):
 )
 def test_the_error_rate_is_banditpylibs(learner, error, its_error):
     game = bai.prepare(bai.Means(np.linspace(0.9, 0.1, 16), 1.0), learner, NONE, 0)
-    batches = (conformance._batch(part, game).rank for part in keys(40 * 512).reshape(40, -1))
+    parts = keys(40 * 512).reshape(40, -1)
+    batches = (conformance._batched()(part, game).rank for part in parts)
     wrong = np.concatenate(list(batches)) > 1
     assert abs(wrong.mean() - error) < 2 * np.hypot(its_error, stats.sem(wrong))
 

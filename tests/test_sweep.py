@@ -241,7 +241,9 @@ def test_importing_changes_nothing():
         "import sys, jaxbai.cli; assert 'jax' not in sys.modules\n"
         "import jax; before = dict(jax.config.values)\n"
         "import jaxbai.reproduce.experiments\n"
-        "print(dict(jax.config.values) == before, jax.live_arrays())"
+        "same = dict(jax.config.values) == before\n"
+        "jax.config.update('jax_num_cpu_devices', 3)\n"  # refused once a backend has started
+        "print(same, jax.live_arrays())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True []\n"
 

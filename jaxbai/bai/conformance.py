@@ -1,6 +1,7 @@
 """Checks that a learner or an adversary keeps the rules. An InputError says how it does not."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -21,7 +22,6 @@ from jaxbai.core.checks import InputError, check_count
 from jaxbai.core.compiling import jit
 
 _UNLIKELY = 1e-6  # a sound player fails a statistical check with this chance
-_batch = jit(jax.vmap(play, (0, None)))
 
 
 def check_learner(
@@ -111,10 +111,16 @@ class _Quiet(NamedTuple):
     samples: Array
 
 
+@functools.cache
+def _batched() -> Callable[[Array, Game], Outcome]:
+    """Made on first use, since asking for the device would start JAX's backend at import."""
+    return jit(jax.vmap(play, (0, None)))
+
+
 def _play(game: Game, trials: int, who: str) -> Outcome:
     keys = jax.random.split(jax.random.key(0), check_count("trials", trials, 1, 10**6))
     with jax.enable_x64(game.double):
-        found = jax.device_get(_batch(keys, game))
+        found = jax.device_get(_batched()(keys, game))
     if (found.status == INVALID).any():
         raise InputError(f"{who}: {RULES}")
     return found

@@ -22,8 +22,11 @@ def jit(function: Callable[..., Any]) -> Any:
     passes = ["cpu-parallel-task-assigner"]
     if jax.__version_info__ < (0, 12):  # these undo `settle` before fusing, at 2.5 times the cost
         passes.append("cse_barrier_expander")
-    # Higher levels unroll more, which is slower to compile and, on short rows, to run.
-    options = {"xla_disable_hlo_passes": ",".join(passes), "xla_backend_optimization_level": 1}
+    options = {
+        "xla_disable_hlo_passes": ",".join(passes),
+        "xla_backend_optimization_level": 1,  # more unrolling is slower to compile and to run
+        "xla_cpu_prefer_vector_width": 512,  # where the processor has them
+    }
     return jax.jit(function, compiler_options=options)
 
 

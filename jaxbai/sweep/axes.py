@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 import xarray as xr
 
 from jaxbai.core.checks import InputError
+from jaxbai.core.memory import free_bytes
 
 Manifest = dict[str, Any]  # as in docs/results.md
 
@@ -39,7 +39,7 @@ def dataset_bytes(manifest: Manifest, each: int) -> int:
 
 def check_fits(size: int, what: str, fix: str) -> None:
     """Refuse to allocate more than the machine has free."""
-    if size > (free := psutil.virtual_memory().available):
+    if size > (free := free_bytes()):
         raise InputError(
             f"{what} would take {size / 1e9:,.1f} GB of memory; the limit is the "
             f"{free / 1e9:,.1f} GB that are free. {fix}"

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-import psutil
 from jax import Array, lax
 
 from jaxbai.core import kernels
 from jaxbai.core.checks import InputError
 from jaxbai.core.compiling import jit
 from jaxbai.core.draws import derive
+from jaxbai.core.memory import free_bytes
 from jaxbai.core.selection import sort_with_numpy
 
 T = TypeVar("T")
@@ -265,7 +265,7 @@ def memory() -> int:
     """The bytes that programs may take on each device."""
     if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
         return int(0.8 * limit)
-    return int(0.8 * psutil.virtual_memory().available) // jax.local_device_count()
+    return int(0.8 * free_bytes()) // jax.local_device_count()
 
 
 def workers() -> int:
