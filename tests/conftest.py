@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import matplotlib
 import pytest
 
@@ -10,6 +11,18 @@ from jaxbai import cli
 from jaxbai.sweep import engine
 
 matplotlib.use("Agg")
+
+
+def pytest_configure():
+    """Compile with XLA's older code generator, where there is one: it takes half the time.
+
+    The processes that tests start keep the default, and their rows are compared with this one's.
+    Set XLA_FLAGS, even to nothing, to test with the default throughout.
+    """
+    if jax.__version_info__ < (0, 11) and "XLA_FLAGS" not in os.environ:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+            jax.jit(abs)(1)  # XLA reads its flags once
 
 
 @pytest.fixture

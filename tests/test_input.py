@@ -74,7 +74,7 @@ def test_a_plugin_adds_a_name(command, tmp_path):
         ("epsilon", "epsilom", "Did you mean 'epsilon'"),
         ("trials = 20", "trials = 0", "trials must be"),
         ("trials = 20", "trials = 2.5", "trials must be"),
-        ("trials = 20", "trials = 150_000_000", "the limit is"),
+        ("trials = 20", "trials = 5_000_000_000", "to 4,000,000,000"),
         ("trials = 20", "seed = -1", "seed must be"),
         ("trials = 20", 'sampling = "quick"', "Unknown sampling"),
         ("best-arm", "best_arm", "Did you mean 'best-arm'"),

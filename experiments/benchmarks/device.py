@@ -9,11 +9,9 @@ import sys
 import time
 
 import jax
-import optax
 
 import jaxbai
 from jaxbai import bai, dueling
-from jaxbai.attack import on_arms, relaxed_arms
 from jaxbai.sweep import engine
 
 ARMS = {"arms": bai.Ladder(200), "epsilon": 0.1}
@@ -54,7 +52,7 @@ TIMED = {
     "Algorithm 3, K = 100": REFERENCES["Algorithm 3, optimistic"][0] | {"arms": bai.Ladder(100)},
     "WIWR, K = 6, T = 1e6": DUELS,
 }
-BATCH = 256  # relaxed trials in a training step
+STEPS = (40, 190)  # of two trainings that differ in nothing else, not even their checks
 
 
 def agrees(title: str, given: dict, name: str, expected: float, error: float) -> bool:
@@ -90,31 +88,17 @@ def sweeping(given: dict):
     return lambda trials: jaxbai.Sweep(**given, trials=trials).summarise(False)
 
 
-def training():
-    """A function that takes steps of Adam up the relaxed rank of Algorithm 3."""
-    optimiser = optax.adam(0.05)
+def training_rate() -> float:
+    """Steps a second of `jaxbai.train`. Compiling and checks cancel between two lengths."""
 
-    def loss(attack, key):
-        game = relaxed_arms.relax(ARMS["arms"], bai.RobustElimination(), attack, ARMS["epsilon"])
-        return -jax.vmap(relaxed_arms.rank, (0, None, None))(
-            jax.random.split(key, BATCH), game, 0.1
-        ).mean()
+    def timed(steps: int) -> float:
+        began = time.perf_counter()
+        jaxbai.train(**ARMS, learner=bai.RobustElimination(), steps=steps, progress=False)
+        return time.perf_counter() - began
 
-    @jax.jit
-    def step(policy, state, number):
-        key = jax.random.fold_in(jax.random.key(1), number)
-        gradient = jax.grad(lambda policy: loss(on_arms.ArmAttack(policy), key))(policy)
-        updates, state = optimiser.update(gradient, state)
-        return optax.apply_updates(policy, updates), state
-
-    def train(steps: int) -> None:
-        policy = on_arms.ArmAttack.random(jax.random.key(0)).policy
-        state = optimiser.init(policy)
-        for number in range(steps):
-            policy, state = step(policy, state, number)
-        jax.block_until_ready(policy)
-
-    return train
+    timed(1)
+    short, long = map(timed, STEPS)
+    return (STEPS[1] - STEPS[0]) / (long - short)
 
 
 def main() -> None:
@@ -130,8 +114,7 @@ def main() -> None:
     for title, given in TIMED.items():
         speed = rate(sweeping(given), 1000, options.seconds, options.profile)
         print(f"{title:<35}{speed:>18,.0f} trials/s")
-    speed = rate(training(), 1, options.seconds, options.profile)
-    print(f"{f'Training, K = 200, {BATCH} trials a step':<35}{speed:>18,.1f} steps/s")
+    print(f"{'Training, K = 200':<35}{training_rate():>18,.1f} steps/s")
     sys.exit(0 if all(verdicts) else "Some values differ from their references.")
 
 
