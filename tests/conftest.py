@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jax
 import matplotlib
+import pandas as pd
 import pytest
 
 from jaxbai import cli
@@ -49,6 +50,18 @@ def command(monkeypatch, capsys, tmp_path):
             cli.main()
         code, printed = ending.value.code, "".join(capsys.readouterr())
         return (1, printed + code) if isinstance(code, str) else (code or 0, printed)
+
+    return run
+
+
+@pytest.fixture
+def reproduced(command, tmp_path):
+    """Runs the named experiments on a few trials, and returns their claims."""
+
+    def run(*names):
+        assert command("reproduce", *names, "--trials", 10, "--out", "paper")[0] == 0
+        assert all((tmp_path / f"paper/{name}.png").exists() for name in names)
+        return pd.concat(pd.read_csv(tmp_path / f"paper/{name}-claims.csv") for name in names)
 
     return run
 

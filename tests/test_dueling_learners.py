@@ -12,6 +12,7 @@ from scipy import stats
 
 import jaxbai
 from jaxbai import dueling
+from jaxbai.reproduce import dueling as experiments
 
 # Arm 1 is cheapest to rule out by arm 2, and arms 1 to 3 form a cycle.
 TABLE = (
@@ -102,6 +103,13 @@ def test_wiwr_matches_an_independent_simulation(horizon, exploration, until, reg
     assert abs(found["regret"].mean() - regret) < 4 * np.hypot(error, ours)
     assert_mean(found["corruption"], 3.5 * until)
     assert_mean(found["winner_corruption"], 1.5 * until)
+
+
+def test_the_experiments_on_more_arms_run_and_test_their_claims(reproduced, monkeypatch):
+    monkeypatch.setattr(experiments, "_SIX", dueling.Arithmetic(4))  # whose programs are compiled
+    claims = reproduced("regret-against-time", "outside-winner", "duels-side-by-side")
+    assert claims["agrees"].dropna().tolist() == [True, False, True, True], claims.to_string()
+    assert claims["measured"].str.fullmatch(r"place \d+ of 11").sum() == 3
 
 
 def test_regret_matches_other_libraries(outside):

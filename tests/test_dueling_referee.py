@@ -110,6 +110,11 @@ def test_a_few_flips_foil_a_classic_learner(name):
     assert 1.6 < found["corruption"][1] / found["corruption"][0] < 2.2  # as log T
 
 
+def test_the_experiments_on_two_arms_bear_the_paper_out(reproduced):
+    claims = reproduced("appendix-c", "regret-against-corruption")
+    assert claims["agrees"].tolist() == [True] * 7, claims.to_string()
+
+
 def test_the_anchor_attack_holds_the_runner_up_for_about_the_gap_a_duel():
     found = run(WIWR, "anchor", trials=20, horizon=10**9).mean("trial")
     assert found["regret"] > 0.1 * 10**9

@@ -140,6 +140,16 @@ def test_a_learner_that_cannot_stop_hits_a_cap_and_returns_its_leader():
     assert set(full.rank) == {1, 2}
 
 
+def test_kept_samples_batch_over_games_and_lower_for_accelerators():
+    learner, arms = bai.SuccessiveRejects(400, estimator="median"), bai.Ladder(13, sigma=0.01)
+    games = [bai.prepare(arms, learner, bai.PromoteWorst(), epsilon) for epsilon in (0, 0.3)]
+    stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *games)
+    grid = jax.jit(jax.vmap(jax.vmap(bai.play, (0, None)), (None, 0)))
+    assert grid(keys(3), stacked).rank.tolist() == [[1] * 3, [13] * 3]
+    export = jax.export.export(jax.jit(bai.play), platforms=["cuda"])
+    assert "xla_cpu" not in export(keys(1)[0], games[0]).mlir_module()
+
+
 def test_a_takeover_of_kept_samples_can_be_paid_over_stages():
     # After 30 rounds of 3 pulls an arm, a budget of 2 a stage has thrown most of one arm's samples.
     @jaxbai.record

@@ -7,6 +7,7 @@ from helpers import assert_mean
 
 import jaxbai
 from jaxbai import bai
+from jaxbai.reproduce import dueling
 
 LEARNERS, ADVERSARIES = ["single-stage", "robust-elimination"], ["aggressive", "optimistic"]
 
@@ -30,7 +31,8 @@ def test_every_reference_row(outside, name):
         assert_mean(cell["rank"].sel(learner="single-stage"), row.single_stage_mean_rank)
 
 
-def test_reproduce_draws_the_figures_and_prints_the_claims(command, tmp_path):
+def test_reproduce_draws_the_figures_and_prints_the_claims(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(dueling, "EXPERIMENTS", {})  # the dueling tests have their programs
     status, printed = command("reproduce", "--out", "paper")
     assert status == 0
     for number in (1, 2, 3, 6, 7):

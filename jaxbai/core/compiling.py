@@ -8,6 +8,8 @@ from jax import Array
 
 T = TypeVar("T")
 
+WIDE = {"xla_cpu_prefer_vector_width": 512}  # where the processor has such vectors
+
 
 def settle(values: T) -> T:
     """Compute these arrays once. XLA would otherwise repeat their work inside each reader."""
@@ -25,9 +27,8 @@ def jit(function: Callable[..., Any]) -> Any:
     options = {
         "xla_disable_hlo_passes": ",".join(passes),
         "xla_backend_optimization_level": 1,  # more unrolling is slower to compile and to run
-        "xla_cpu_prefer_vector_width": 512,  # where the processor has them
     }
-    return jax.jit(function, compiler_options=options)
+    return jax.jit(function, compiler_options=options | WIDE)
 
 
 def when(condition: Array, change: Callable[[T], T], values: T) -> T:

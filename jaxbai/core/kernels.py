@@ -9,9 +9,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend import core
+
+from jaxbai.core.compiling import WIDE
 
 # The primitives that this generator is known to take. It has no sort, library call or callback.
 _SUPPORTED = """
@@ -55,9 +57,36 @@ def jit(function: Callable[..., Any]) -> Any:
 
     def kernel(*arguments: Any) -> tuple[Any, Array]:
         results, spare = reading_all(*arguments)
-        # Marking one result marks the call that made it.
-        return results, set_xla_metadata(spare, xla_cpu_small_call="true", inlineable="false")
+        return results, _marked(spare)
 
     # The highest level unrolls more, which is slower to compile and to run.
     options = {"xla_disable_hlo_passes": _PASSES, "xla_backend_optimization_level": 2}
-    return jax.jit(kernel, compiler_options=options)
+    return jax.jit(kernel, compiler_options=options | WIDE)
+
+
+def native(function: Callable[..., tuple[Array, ...]]) -> Callable[..., Any]:
+    """Make an inner loop one native function, on a CPU and outside `vmap`.
+
+    It must read all its arguments, and work on arrays too small for XLA to split between cores.
+    """
+
+    def marked(*arguments: Any) -> tuple[Array, ...]:
+        first, *rest = jax.jit(function)(*arguments)
+        return _marked(first), *rest
+
+    @jax.custom_batching.custom_vmap
+    def alone(*arguments: Any) -> tuple[Array, ...]:
+        return lax.platform_dependent(*arguments, cpu=marked, default=jax.jit(function))
+
+    @alone.def_vmap
+    def at_once(size: int, batched: Any, *arguments: Any) -> tuple[Any, Any]:
+        axes = jax.tree.map(lambda varies: 0 if varies else None, tuple(batched))
+        results = jax.vmap(function, axes)(*arguments)
+        return results, (True,) * len(results)
+
+    return alone
+
+
+def _marked(result: Array) -> Array:
+    """Marking one result marks the call that made it."""
+    return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")

@@ -98,5 +98,5 @@ def _pool(instance: Instance, design: Design, habits: Habits, reads: bool, choic
     reader = None
     if reads:
         reader = _plain(design.pulls, design.trim, True, habits._replace(reads_samples=True), size)
-    page = min(2048 if heavy else 512, max(16, 1 << (2**21 // size).bit_length() >> 1))
+    page = min(1024 if heavy else 512, max(16, 1 << (2**21 // size).bit_length() >> 1))
     return Pool(pilot, np.float32(lag), reader, memory, page, design.trim == 0.5, heavy)

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbai.core import kernels
+
 _Three = tuple[Array, Array, Array]
 
 _LOWEST, _EMPTY = np.int32(-(2**31)), np.int32(2**31 - 1)
@@ -71,7 +73,7 @@ def trimmed_mean(
         return (row <= low).astype(jnp.int32), (row < high).astype(jnp.int32), inside
 
     start = np.int32(0), np.int32(0), np.float32(0)
-    up_to_low, under_high, total = _fold(pages, chain, parts, (jnp.add,) * 3, start)
+    up_to_low, under_high, total = _fold(*pages[:2], chain, parts, (jnp.add,) * 3, start)
     total += (up_to_low - trimmed) * (_decode(low) * scale)
     total += (last + 1 - under_high) * (_decode(high) * scale)
     return jnp.where(low == high, _decode(low), total / ((last + 1 - trimmed) * scale))
@@ -95,7 +97,8 @@ def _select(
     def narrow(bracket: _Bracket) -> _Bracket:
         low, high, _, share, passes = bracket
         cut = jnp.where(passes < _GUIDED, _encode(guess(share)), (low >> 1) + (high >> 1))
-        count, below, above = _split(pages, chain, jnp.maximum(low, jnp.minimum(cut, high - 1)))
+        cut = jnp.maximum(low, jnp.minimum(cut, high - 1))
+        count, below, above = _split(pages.numbers, pages.earlier, chain, cut)
         excess = count - place
         return _Bracket(
             jnp.where(excess <= 0, above, jnp.where(excess == 1, below, low)),
@@ -115,7 +118,8 @@ def _select(
     return found.low, found.following
 
 
-def _split(pages: Pages, chain: Chain, cut: Array) -> _Three:
+@kernels.native
+def _split(numbers: Array, earlier: Array, chain: Chain, cut: Array) -> _Three:
     """How many numbers are at most `cut`, the greatest of those, and the least of the others."""
 
     def parts(row: Array) -> _Three:
@@ -127,11 +131,11 @@ def _split(pages: Pages, chain: Chain, cut: Array) -> _Three:
         )
 
     joins = jnp.add, jnp.maximum, jnp.minimum
-    return _fold(pages, chain, parts, joins, (np.int32(0), _LOWEST, _EMPTY))
+    return _fold(numbers, earlier, chain, parts, joins, (np.int32(0), _LOWEST, _EMPTY))
 
 
 def _fold(
-    pages: Pages, chain: Chain, parts: Callable[[Array], _Three], joins: Any, start: Any
+    numbers: Array, earlier: Array, chain: Chain, parts: Callable[..., Any], joins: Any, start: Any
 ) -> _Three:
     """Three reductions over a list in one pass, which XLA vectorises better than three passes."""
 
@@ -140,10 +144,10 @@ def _fold(
 
     def visit(_: Array, carry: tuple[Array, _Three]) -> tuple[Array, _Three]:
         page, found = carry
-        own = lax.reduce(parts(_row(pages.numbers, page)), start, join, (0,))
-        return _row(pages.earlier, page), join(found, own)
+        own = lax.reduce(parts(_row(numbers, page)), start, join, (0,))
+        return _row(earlier, page), join(found, own)
 
-    size = pages.numbers.shape[1]
+    size = numbers.shape[1]
     visits = (chain.length + size - 1) // size
     return lax.fori_loop(jnp.int32(0), visits, visit, (chain.head, start))[1]
 
