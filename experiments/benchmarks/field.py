@@ -102,7 +102,7 @@ def main() -> None:
                 found = jaxbai.run(arms, learner, "none", EPSILON, trials=trials, progress=False)
                 return found["rank"].values, found["samples"].values
 
-            # jaxbai plays whole batches: 4 trials if they keep many samples, and otherwise up to 256.
+            # jaxbai plays whole batches: 4 trials if they keep many samples, else up to 256.
             slow = title == "16 noisy" and trial is loops.robust_race
             ours, found = rate(sweep, 4 if slow else 256)
 
