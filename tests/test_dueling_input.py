@@ -132,6 +132,7 @@ def test_a_bad_file_is_refused_by_row(text, message, tmp_path):
         ({"adversary": dueling.Reversal(start=9, until=5)}, "until must be"),
         ({"arms": dueling.Arithmetic(12, 0.05)}, "past 1"),
         ({"arms": dueling.Arithmetic(10**6)}, "num_arms must be"),
+        ({"arms": dueling.Random(1000), "horizon": range(1, 10**5)}, "arms would take 800.0 GB"),
         ({"arms": np.array(TABLE)}, r"Matrix\("),
         ({"trials": 4 * 10**9, "seed": range(9), "max_hours": 1e9}, 'GB of memory.*"summary"'),
     ],

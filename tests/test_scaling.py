@@ -167,6 +167,7 @@ def test_play_goes_on_while_a_chunk_is_written(monkeypatch, tmp_path):
         ({"trials": 5 * 10**9}, "to 4,000,000,000"),
         ({"trials": 4 * 10**9, "seed": range(200)}, "limit is 1,000,000,000,000"),
         ({"trials": 4 * 10**9, "seed": range(100)}, 'GB of memory.*keep="summary"'),
+        ({"arms": bai.Ladder(range(950_000, 10**6))}, "grid's arms would take 1,560.0 GB"),
         ({"keep": "summaries"}, "Did you mean 'summary'"),
         ({"chunk": 0}, "chunk must be"),
     ],
