@@ -121,7 +121,8 @@ def test_a_baseline_finds_the_best_arm_under_its_own_model(learner, adversary):
 )
 def test_the_error_rate_is_banditpylibs(learner, error, its_error):
     game = bai.prepare(bai.Means(np.linspace(0.9, 0.1, 16), 1.0), learner, NONE, 0)
-    batches = (conformance._batch(part, game).rank for part in keys(40 * 512).reshape(40, -1))
+    parts = keys(40 * 512).reshape(40, -1)
+    batches = (conformance._batched()(part, game).rank for part in parts)
     wrong = np.concatenate(list(batches)) > 1
     assert abs(wrong.mean() - error) < 2 * np.hypot(its_error, stats.sem(wrong))
 
@@ -137,6 +138,16 @@ def test_a_learner_that_cannot_stop_hits_a_cap_and_returns_its_leader():
     assert statuses(full) == {"memory-cap"}
     assert ((full.samples > 250) & (full.samples <= 500)).all()
     assert set(full.rank) == {1, 2}
+
+
+def test_kept_samples_batch_over_games_and_lower_for_accelerators():
+    learner, arms = bai.SuccessiveRejects(400, estimator="median"), bai.Ladder(13, sigma=0.01)
+    games = [bai.prepare(arms, learner, bai.PromoteWorst(), epsilon) for epsilon in (0, 0.3)]
+    stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *games)
+    grid = jax.jit(jax.vmap(jax.vmap(bai.play, (0, None)), (None, 0)))
+    assert grid(keys(3), stacked).rank.tolist() == [[1] * 3, [13] * 3]
+    export = jax.export.export(jax.jit(bai.play), platforms=["cuda"])
+    assert "xla_cpu" not in export(keys(1)[0], games[0]).mlir_module()
 
 
 def test_a_takeover_of_kept_samples_can_be_paid_over_stages():

@@ -8,6 +8,8 @@ from jax import Array
 
 T = TypeVar("T")
 
+WIDE = {"xla_cpu_prefer_vector_width": 512}  # where the processor has such vectors
+
 
 def settle(values: T) -> T:
     """Compute these arrays once. XLA would otherwise repeat their work inside each reader."""
@@ -22,7 +24,11 @@ def jit(function: Callable[..., Any]) -> Any:
     passes = ["cpu-parallel-task-assigner"]
     if jax.__version_info__ < (0, 12):  # these undo `settle` before fusing, at 2.5 times the cost
         passes.append("cse_barrier_expander")
-    return jax.jit(function, compiler_options={"xla_disable_hlo_passes": ",".join(passes)})
+    options = {
+        "xla_disable_hlo_passes": ",".join(passes),
+        "xla_backend_optimization_level": 1,  # more unrolling is slower to compile and to run
+    }
+    return jax.jit(function, compiler_options=options | WIDE)
 
 
 def when(condition: Array, change: Callable[[T], T], values: T) -> T:
