@@ -1,10 +1,13 @@
 """What training finds with its defaults, from five random starts, on trials that it did not use.
 
-python experiments/benchmarks/attacks.py [relaxed] [paper] [tuned] [classics] [robust]
+python experiments/benchmarks/attacks.py [relaxed] [paper] [tuned] [classics] [robust] [cost]
 """
 
 import sys
 import time
+
+import jax
+from speed import best_rate
 
 import jaxbai
 from jaxbai import attack, bai, dueling
@@ -72,7 +75,34 @@ def robust():
             compare(f"{learner}, {settings}", arms, learner, scripted, settings, 2000, [0])
 
 
+def cost():
+    key = jax.random.key(0)
+    on_arms, on_duels = attack.ArmAttack.random(key), attack.DuelAttack.random(key)
+    for learner in (bai.Naive(), bai.SingleStage(), bai.RobustElimination()):
+        _time_gradient(
+            learner, attack.rank, attack.relax_arms(bai.Ladder(500), learner, on_arms, 0.1)
+        )
+    for learner in (dueling.Wiwr(5.0), dueling.Rucb(), dueling.Versatile()):
+        game = attack.relax_duels(dueling.Arithmetic(6), learner, on_duels, 1000, budget=50)
+        _time_gradient(learner, attack.regret, game)
+
+
+def _time_gradient(learner, value, game):
+    keys, game = jax.random.split(jax.random.key(1), 32), jax.tree.map(jax.numpy.float32, game)
+
+    def mean(game):
+        return jax.vmap(value, (0, None, None))(keys, game, 0.1).mean()
+
+    def rate(function):
+        jax.block_until_ready(function(game))
+        return best_rate(lambda: jax.block_until_ready(function(game)), len(keys), 5)[0]
+
+    forward, both = rate(jax.jit(mean)), rate(jax.jit(jax.value_and_grad(mean)))
+    name = type(learner).__name__
+    print(f"{name}: {1e3 / forward:.2f} ms a trial; its gradient costs {forward / both:.1f}x")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (relaxed, paper, tuned, classics, robust)}
+    parts = {part.__name__: part for part in (relaxed, paper, tuned, classics, robust, cost)}
     for name in sys.argv[1:] or parts:
         parts[name]()
