@@ -14,7 +14,6 @@ from helpers import contents
 import jaxbai
 from jaxbai import InputError, Learned, attack, bai, dueling
 from jaxbai.plot import training as plots
-from jaxbai.sweep.attacks import Trained
 
 STORED = Path(__file__).parent / "stored"
 ARMS, QUICK = bai.Ladder(30), {"steps": 40, "restarts": 8}
@@ -49,7 +48,7 @@ def test_the_command_trains_saves_and_plays_an_adversary_for_each_budget(command
     assert (results["corrupted"] <= results["epsilon"] * results["samples"]).all()
 
     # The spending adds up to what the referee counted.
-    report = Trained.load("found").members[1].report
+    report = attack.Trained.load("found").members[1].report
     spent = np.sum(report["spending"]["down"]) + np.sum(report["spending"]["up"])
     assert spent == pytest.approx(results["corrupted"][1].mean(), rel=0.1)
 

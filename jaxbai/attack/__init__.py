@@ -8,7 +8,7 @@ from jaxbai.attack.relaxed_arms import chances, rank
 from jaxbai.attack.relaxed_arms import relax as relax_arms
 from jaxbai.attack.relaxed_duels import regret
 from jaxbai.attack.relaxed_duels import relax as relax_duels
-from jaxbai.attack.saved import Learned
+from jaxbai.attack.saved import Learned, Trained
 from jaxbai.attack.scripted import Drift
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Learned",
     "Network",
     "Table",
+    "Trained",
     "chances",
     "evolution_gradient",
     "rank",

@@ -1,4 +1,4 @@
-"""Trained adversaries as JSON, and the adversary `learned` that plays them."""
+"""Trained adversaries: their reports, their file, and the adversary `learned` that plays them."""
 
 import dataclasses
 import json
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import pandas as pd
 
 from jaxbai.attack.on_arms import ArmAttack
 from jaxbai.attack.on_duels import DuelAttack
@@ -17,6 +18,7 @@ from jaxbai.core.files import replacing
 
 FILE, FORMAT, VERSION = "adversary.json", "jaxbai-adversary", 1
 MAX_BYTES = 2**28
+SHOWN = ("standard_error", "trials", "diverged")  # beside the objective, in a table
 ATTACKS: dict[str, Any] = {"best-arm": ArmAttack, "dueling": DuelAttack}
 
 
@@ -60,6 +62,30 @@ class Learned:
             return member.traits["learner"] != traits["learner"], sum(_apart(*p) for p in pairs)
 
         return min(self.members, key=distance).attack
+
+
+class Trained(NamedTuple):
+    """What training found: an adversary for each cell of the grid."""
+
+    members: Sequence[Member]
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Trained":
+        """Read a folder that training wrote."""
+        return cls(read(Path(path)))
+
+    @property
+    def adversary(self) -> Learned:
+        """An adversary for `jaxbai.run`."""
+        return Learned(members=self.members)
+
+    def table(self) -> pd.DataFrame:
+        """Each cell's objective on the hard game, over trials that training did not use."""
+        reports = [member.report for member in self.members]
+        return pd.DataFrame(
+            r["at"] | {r["objective"]: r["mean"]} | {name: r[name] for name in SHOWN}
+            for r in reports
+        )
 
 
 def _apart(one: Any, other: Any) -> float:

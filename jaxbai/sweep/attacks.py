@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import functools
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from jaxbai.attack import arenas, saved, spending, training
-from jaxbai.attack.saved import Learned, Member
+from jaxbai.attack.saved import SHOWN, Learned, Member, Trained
 from jaxbai.core.checks import InputError, check_count, check_flag
 from jaxbai.sweep import engine, games, grid, provenance
 from jaxbai.sweep.catalog import name_of
@@ -23,33 +22,6 @@ from jaxbai.sweep.spec import read_spec
 
 MAX_CELLS = 1000
 _STACKED = 16  # cells that are trained at once
-
-
-class Trained(NamedTuple):
-    """What training found: an adversary for each cell of the grid."""
-
-    members: Sequence[Member]
-
-    @classmethod
-    def load(cls, path: Path | str) -> "Trained":
-        """Read a folder that training wrote."""
-        return cls(saved.read(Path(path)))
-
-    @property
-    def adversary(self) -> Learned:
-        """An adversary for `jaxbai.run`."""
-        return Learned(members=self.members)
-
-    def table(self) -> pd.DataFrame:
-        """Each cell's objective on the hard game, over trials that training did not use."""
-        reports = [member.report for member in self.members]
-        return pd.DataFrame(
-            r["at"] | {r["objective"]: r["mean"]} | {name: r[name] for name in _SHOWN}
-            for r in reports
-        )
-
-
-_SHOWN = ("standard_error", "trials", "diverged")
 
 
 def train(
@@ -195,7 +167,7 @@ def _cells(
     given = given | ({} if epsilon is None else {"epsilon": epsilon})
     game = games.game_of(arms, given)
     settings = games.filled_in(game, game.SETTINGS, given)
-    cells = grid.expand(games.catalog_of(game), arms, learner, "none", settings, _SHOWN).cells
+    cells = grid.expand(games.catalog_of(game), arms, learner, "none", settings, SHOWN).cells
     if len(cells) > MAX_CELLS:
         raise InputError(f"The grid has {len(cells):,} cells; training's limit is {MAX_CELLS:,}.")
     return game.NAME, cells
