@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbai.bai.arms import MAX_REWARD, Instance, instance, numbers
+from jaxbai.bai.arms import MAX_REWARD, Instance, Listed, instance, numbers
 from jaxbai.bai.rewards import Normal, Rewards, Skewed, Student, Table
 from jaxbai.core.checks import InputError, check_number, checked_fields
 
@@ -16,7 +16,7 @@ MAX_SKEW = 10  # sigma over the mean; past it, much of a log-normal mean lies be
 
 @checked_fields
 @dataclasses.dataclass(frozen=True)
-class Gaussian:
+class Gaussian(Listed):
     """Gaussian rewards, with one standard deviation `sigma` or one for each arm in `sigmas`."""
 
     means: Sequence[float]
@@ -26,12 +26,12 @@ class Gaussian:
     def build(self) -> Instance:
         if self.sigma is not None and self.sigmas is not None:
             raise InputError("sigma and sigmas both set the noise. Give only one of them.")
-        built = instance(numbers("means", self.means), self.sigma)
+        built = instance(numbers("means", self.means), self.sigma, self.names, self.ties)
         if self.sigmas is None:
             sigma = np.asarray(built.sigma)
         elif (sigma := numbers("sigmas", self.sigmas)).size == built.means.size:
             _check_each("sigma", sigma, 0, MAX_REWARD)
-            sigma = sigma[built.names]
+            sigma = sigma[built.order]
         else:
             raise InputError(f"sigmas has {sigma.size} entries for {built.means.size} means.")
         return _with(built, self._rewards(built, sigma))
@@ -69,7 +69,7 @@ class LogNormal(Gaussian):
 
 @checked_fields
 @dataclasses.dataclass(frozen=True)
-class Bernoulli:
+class Bernoulli(Listed):
     """Rewards of 1 with the given chances, and otherwise 0."""
 
     means: Sequence[float]
@@ -77,12 +77,12 @@ class Bernoulli:
     def build(self) -> Instance:
         chances = numbers("means", self.means)
         _check_each("mean", chances, 0, 1, "It is a probability: for 5%, pass 0.05.")
-        return _tabled(np.array([0.0, 1.0]), np.stack([1 - chances, chances], axis=1))
+        return _tabled(self, np.array([0.0, 1.0]), np.stack([1 - chances, chances], axis=1))
 
 
 @checked_fields
 @dataclasses.dataclass(frozen=True)
-class Ratings:
+class Ratings(Listed):
     """Ratings, in proportion to each arm's row of `counts`; `scores` default to 1, 2, 3, ..."""
 
     counts: Sequence[Sequence[float]]
@@ -100,12 +100,12 @@ class Ratings:
                     f"the {scores.size} scores, none negative and not all zero."
                 )
         order = np.argsort(scores)
-        return _tabled(scores[order], np.array(rows)[:, order])
+        return _tabled(self, scores[order], np.array(rows)[:, order])
 
 
 @checked_fields
 @dataclasses.dataclass(frozen=True)
-class Observed:
+class Observed(Listed):
     """Rewards drawn, with replacement, from each arm's list of observed `values`."""
 
     values: Sequence[Sequence[float]]
@@ -119,7 +119,8 @@ class Observed:
                 f"{MAX_TABLE:,} in all. Round the values, or keep a random part of them."
             )
         values = np.array([np.pad(v, (0, size - v.size), mode="edge") for v, _ in rows])
-        return _tabled(values, np.array([np.pad(n, (0, size - n.size)) for _, n in rows], float))
+        counts = np.array([np.pad(n, (0, size - n.size)) for _, n in rows], float)
+        return _tabled(self, values, counts)
 
 
 def _rows(name: str, given: Any) -> list[np.ndarray]:
@@ -144,10 +145,10 @@ def _check_each(
         check_number(f"The {name} of {owner} {bad}", values[bad], low, high, hint=hint)
 
 
-def _tabled(values: np.ndarray, weights: np.ndarray) -> Instance:
+def _tabled(arms: Listed, values: np.ndarray, weights: np.ndarray) -> Instance:
     values = np.broadcast_to(values, weights.shape)
-    built = instance((values * weights).sum(1) / weights.sum(1), None)
-    return _with(built, Table.of(values[built.names], weights[built.names]))
+    built = instance((values * weights).sum(1) / weights.sum(1), None, arms.names, arms.ties)
+    return _with(built, Table.of(values[built.order], weights[built.order]))
 
 
 def _with(built: Instance, rewards: Rewards) -> Instance:

@@ -58,7 +58,8 @@ def choose(problem: Problem, name: str | None, trim: float | None, groups: int |
 
 def safe_trim(problem: Problem, ranks: int | None = None) -> float:
     """The largest usual trim that leaves the first `ranks` arms half of their least gap, or 0."""
-    needed = problem.gaps[:ranks].min() / 2
+    gaps = problem.gaps[:ranks]
+    needed = gaps[gaps > 0].min() / 2
     return next((t for t in TRIMS if problem.reading(t).leads[:ranks].min() >= needed), 0.0)
 
 
@@ -69,12 +70,20 @@ def reading(instance: Instance, trim: float) -> Reading:
     # A median's spread is 0 or infinite on discrete rewards; this trim's stands in for it.
     centres, spreads = rewards.trimmed(instance.means, min(trim, 0.49))
     if trim == 0 or not isinstance(rewards, Skewed | Table):
-        return Reading(instance.gaps, float(spreads.max()))
+        leads = _leads(instance, instance.means) if instance.tied else instance.gaps
+        return Reading(leads, float(spreads.max()))
     if trim > 0.49:
         centres = rewards.trimmed(instance.means, min(trim, MEDIAN))[0]
-    leads = centres[:-1] - np.maximum.accumulate(centres[::-1])[-2::-1]
-    dust = 1e-13 * np.abs(centres).max()
+    leads, dust = _leads(instance, centres), 1e-13 * np.abs(centres).max()
     return Reading(np.where(np.abs(leads) > dust, leads, 0), float(spreads.max()))
+
+
+def _leads(instance: Instance, centres: np.ndarray) -> np.ndarray:
+    """Each arm's lead over the arms of lower mean. Arms tied for last repeat the lead before."""
+    lower = np.searchsorted(-instance.means, -instance.means, "right")
+    lower = lower[lower < lower.size]
+    leads = centres[: lower.size] - np.maximum.accumulate(centres[::-1])[::-1][lower]
+    return np.pad(leads, (0, instance.gaps.size - leads.size), "edge")
 
 
 def check_order(instance: Instance, problem: Problem, design: Design) -> None:
@@ -85,8 +94,9 @@ def check_order(instance: Instance, problem: Problem, design: Design) -> None:
     first, estimator = int(np.argmax(leads <= 0)), Estimator(design.trim)
     fault = (
         f"On these rewards the {estimator} {'puts' if leads[first] else 'ties'} arm "
-        f"{instance.names[first]}, of rank {first + 1}, {'behind' if leads[first] else 'with'} an "
-        "arm of lower mean, however many samples it gets."
+        f"{instance.names[first]}, of rank {instance.ranks[first]}, "
+        f"{'behind' if leads[first] else 'with'} an arm of lower mean, however many samples it "
+        "gets."
     )
     if design.ordered is not None and first >= design.ordered:
         warnings.warn(f"{fault} The ranks that the learner aims at are in order.", stacklevel=1)

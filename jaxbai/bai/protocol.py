@@ -26,8 +26,8 @@ class Problem(NamedTuple):
     num_arms: int
     epsilon: Fraction
     sigma: float  # the largest standard deviation of a reward
-    gap: float  # the least difference between two means
-    gaps: np.ndarray  # [K - 1] the mean of each rank less the next; it does not say which arm
+    gap: float  # the least difference between two means that differ
+    gaps: np.ndarray  # [K - 1] the mean of each rank less the next; 0 in a tie, but never the first
     low: float  # the least reward; where there is none, the least mean less three sigma
     high: float  # likewise
     bounded: bool  # whether every clean reward lies from `low` to `high`

@@ -42,6 +42,7 @@ class Game:
     rewards: Rewards
     support: ArrayLike  # [2]
     num_arms: ArrayLike
+    ranks: Any  # [widths[0]] if tied arms share them, and else None
     terms: Terms
     pulls: Any  # its type is that of sample counts
     trim: Ratio | None  # None where nothing is trimmed
@@ -142,7 +143,8 @@ def _play(key: Array, game: Game, kept: Any) -> tuple[Outcome, Any]:
 
     outcome, anyone = progress.outcome, below(derive(key, 0, 1), game.num_arms) + 1
     rank = jnp.where(outcome.status == NO_ARM_LEFT, anyone, outcome.rank)
-    return outcome._replace(rank=rank), progress.kept
+    shared = rank if game.ranks is None else game.ranks[rank - 1]
+    return outcome._replace(rank=shared), progress.kept
 
 
 def _seat(key: Array, game: Game) -> _Seating:

@@ -44,11 +44,17 @@ def prepare(
 
 
 def design_for(instance: Instance, learner: Learner, epsilon: float) -> Design:
+    """Ask the learner for its design, and check that it suits these arms."""
+    design = checked_design(learner, problem := _problem(instance, epsilon))
+    ordering.check_order(instance, problem, design)
+    return design
+
+
+def checked_design(learner: Learner, problem: Problem) -> Design:
     """Ask the learner for its design, and check it."""
     for method in ("design", "init", "update"):
         if not callable(getattr(learner, method, None)):
             raise InputError(f"{learner!r} is no learner: it has no `{method}` method.")
-    problem = _problem(instance, epsilon)
     design = learner.design(problem)
     if not isinstance(design, Design):
         raise InputError(f"A learner's `design` must return a Design; got {design!r}.")
@@ -58,7 +64,6 @@ def design_for(instance: Instance, learner: Learner, epsilon: float) -> Design:
     check_number("trim", design.trim, 0, 0.5, hint="It is the share dropped at each end.")
     if check_count("groups", design.groups, 1, ordering.MAX_GROUPS) > 1:
         design = design._replace(trim=0)
-    ordering.check_order(instance, problem, design)
     hint = "They go as 1/gap²: set the learner's pulls, or a larger assumed_gap."
     return design._replace(
         pulls=check_count("pulls (per arm and stage)", design.pulls, 1, MAX_PULLS, hint),
@@ -69,12 +74,15 @@ def design_for(instance: Instance, learner: Learner, epsilon: float) -> Design:
 def _problem(instance: Instance, epsilon: float) -> Problem:
     rewards, margin = instance.rewards, 3 * instance.sigma
     low, high = rewards.support
+    gaps = instance.gaps
+    if first := np.argmax(gaps > 0):  # a second best arm costs a learner what the runner-up does
+        gaps = np.concatenate([np.roll(gaps[: first + 1], 1), gaps[first + 1 :]])
     return Problem(
         num_arms=instance.means.size,
         epsilon=theory.check_epsilon(epsilon),
         sigma=instance.sigma,
         gap=instance.gap,
-        gaps=instance.gaps,
+        gaps=gaps,
         low=low if low > -math.inf else float(instance.means[-1]) - margin,
         high=high if high < math.inf else float(instance.means[0]) + margin,
         bounded=high - low < math.inf,
@@ -135,6 +143,7 @@ def assemble(
         rewards=_rewards(instance, real),
         support=np.array(instance.rewards.support, real),
         num_arms=np.int32(size),
+        ranks=np.resize(instance.ranks.astype(np.int32), widths[0]) if instance.tied else None,
         terms=Terms(
             Ratio.of(exact(epsilon)),
             whole(math.floor(exact(epsilon) * horizon)),

@@ -1,67 +1,93 @@
 """A preference matrix from a file."""
 
 import dataclasses
-import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from jaxbai.core.checks import InputError, checked_fields
+from jaxbai.core.checks import InputError, check_choice, checked_fields
+from jaxbai.core.names import names_for
+from jaxbai.data import numerals
 from jaxbai.data.tables import read_rows
-from jaxbai.dueling.preferences import Instance, Matrix, instance
+from jaxbai.data.text import checked_file
+from jaxbai.data.wins import Compared, Wins, check_arms
+from jaxbai.dueling.preferences import labelled
 
-_BLANKS = ("", "-", "—", "na", "n/a", "nan")
+_BLANKS = ("", "-", "\u2013", "—", "na", "n/a", "#n/a", "nan")
+_MAX_BYTES = 2**25  # a thousand arms, with every digit
 
 
 @checked_fields
 @dataclasses.dataclass(frozen=True)
-class MatrixFile:
-    """The chance that each row's arm beats each column's, as `values` or in a file at `path`.
+class MatrixFile(Compared):
+    """Each row's chance of beating each column, or its wins, as `values` or in a file at `path`.
 
     The file is text or a workbook. Arms' names may stand above the columns, before the rows, or
-    both.
+    both. The `entries` are taken for "wins" if some pass 1 and all are whole or halves.
     """
 
     name: ClassVar[str] = "matrix"
-    path: Path | str | None = None
+    path: Any = None
     values: Any = None
     names: Any = None
+    entries: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
 
-    def build(self) -> Instance:
+    def read(self) -> Wins:
         if (self.path is None) == (self.values is None):
             raise InputError("A matrix needs either `values` or a `path`, and not both.")
-        if self.path is None:
-            return Matrix(self.values, self.names).build()
-        if not isinstance(self.path, Path | str) or not Path(self.path).is_file():
-            raise InputError(f"There is no file at {self.path}. Correct the path.")
-        rows = read_rows(Path(self.path))
-        try:
-            values, names = _matrix(rows)
-            return instance(values, names if self.names is None else self.names)
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
+        values, names = self.values if self.path is None else self.path, self.names
+        if isinstance(self.path, Path | str):
+            rows, delimiter = read_rows(checked_file(self.path, "matrix", _MAX_BYTES), self.sheet)
+            try:
+                values, found = _matrix(rows, delimiter, self.decimal)
+            except InputError as error:
+                raise InputError(f"{self.path}: {error}") from None
+            names = found if names is None else names
+        table, names = labelled(values, names)
+        return self._wins(
+            table, names_for(len(table), range(len(table)) if names is None else names)
+        )
+
+    def _wins(self, table: np.ndarray, names: list[str]) -> Wins:
+        known, apart = np.nan_to_num(table), ~np.eye(len(table), dtype=bool)
+        if self.entries is None:
+            percent = np.allclose((known + known.T)[apart], 100, 0, 0.11)
+            counted = known[apart].max() > 1 and (percent or not (known % 0.5).any())
+        else:
+            counted = check_choice("entries", self.entries, ("chances", "wins")) == "wins"
+        lonely = np.isnan(table) & ~np.isnan(table.T)
+        for i, j in np.argwhere((table < 0) | np.isinf(table) | (lonely & counted))[:1]:
+            raise InputError(
+                f"The entry of {names[i]} against {names[j]} is {table[i, j]:g}, and must be a "
+                "number from 0 up. Leave both entries blank for a pair that never met."
+            )
+        if counted:
+            return Wins(known * apart, names, "A matrix of wins, by each row over each column.")
+        account = "A matrix of the chances that each row beats each column."
+        return Wins(np.where(lonely, 1 - known.T, known), names, account, chances=True)
 
 
-def _matrix(rows: dict[int, list[str]]) -> tuple[list[list[float]], list[str] | None]:
+def _matrix(
+    rows: dict[int, list[str]], delimiter: str, decimal: str | None
+) -> tuple[np.ndarray, list[str] | None]:
     """The numbers, and the names if there are any. Rows are known by their number in the file."""
     # Titles and comments go, and so do empty columns.
-    rows = {
-        n: r
-        for n, r in rows.items()
-        if not r[0].startswith("#") and (sum(map(bool, r)) > 1 or not _are_names(r))
-    }
+    rows = {number: row for number, row in rows.items() if not _is_remark(row)}
     used = {place for row in rows.values() for place, cell in enumerate(row) if cell}
     if len(rows) < 2:
         raise InputError("it holds no matrix. Is it the right file?")
+    check_arms("it", max(len(rows) - 1, 2))
     rows = {n: [cell for place, cell in enumerate(row) if place in used] for n, row in rows.items()}
 
     above, beside = None, None
-    if len(rows) > 2 and _are_names(rows[min(rows)][1:]):
+    if len(rows) > 2 and _is_header(*rows.values()):
         header = rows.pop(min(rows))
         above = header[-len(rows) :]  # without the corner
-    if _are_names(column := [row[0] for row in rows.values()]) and len(rows[max(rows)]) > len(rows):
+    column = [row[0] for row in rows.values()]
+    if len(rows[max(rows)]) > len(rows) and (_are_names(column) or set(column) == set(above or ())):
         beside, rows = column, {number: row[1:] for number, row in rows.items()}
     for number, row in rows.items():
         if len(row) != len(rows):
@@ -69,30 +95,46 @@ def _matrix(rows: dict[int, list[str]]) -> tuple[list[list[float]], list[str] | 
                 f"the matrix must be square, but it has {len(rows)} rows, and row {number} of the "
                 f"file has {len(row)} entries."
             )
-        for cell in (cell for cell in row if _number(cell) is None):
-            raise InputError(f"row {number} holds {cell!r}, which is not a number.")
-    order: Sequence[int] = range(len(rows))
+    cells = {cell: number for number, row in reversed(rows.items()) for cell in row}
+    texts = [cell for cell in reversed(cells) if cell.casefold() not in _BLANKS]
+    counts = any(text.isdigit() and int(text) > 1 for text in texts)
+    found = numerals.numbers(texts, lambda i: f"row {cells[texts[i]]}", delimiter, decimal, counts)
+    value = dict(zip(texts, found, strict=True))
+    table = np.array([[value.get(cell, np.nan) for cell in row] for row in rows.values()])
     if above and beside:
-        places = {name.casefold(): place for place, name in enumerate(above)}
-        for name in (name for name in beside if name.casefold() not in places):
+        folded = {name.casefold(): place for place, name in enumerate(above)}
+        for name in (name for name in beside if name.casefold() not in folded):
             raise InputError(
                 f"the arm {name!r} has a row, but no column. Give both the same names."
             )
-        order = [places[name.casefold()] for name in beside]
-    return [[_number(row[place]) for place in order] for row in rows.values()], beside or above
+        table = table[:, [above.index(n) if n in above else folded[n.casefold()] for n in beside]]
+    return table, beside or above
+
+
+def _is_remark(row: list[str]) -> bool:
+    """Whether a row is a title, a comment or a note, and no part of the matrix."""
+    filled = [cell for cell in row if cell]
+    if row[0].startswith("#"):
+        return len(filled) < 2 or row[0][1:2] in ("", " ") or all(map(_is_text, filled))
+    return len(filled) == 1 and _is_text(filled[0])
+
+
+def _is_header(first: list[str], *rest: list[str]) -> bool:
+    """Whether the first row holds names. Numbers do only where no matrix could begin so."""
+    if any(map(_is_text, first[1:])):
+        return True
+    if len(first) == len(rest):  # it has no corner
+        return _are_names(first)
+    # A corner that is text, or blank where the diagonal is not or labels count up.
+    odd = _is_text(first[0]) or (not first[0] and (any(rest[-1][-1:]) or _are_names(first[1:])))
+    return odd and sorted(first[1:]) == sorted(row[0] for row in rest)
 
 
 def _are_names(cells: list[str]) -> bool:
     """Whether cells hold text, or count up as a table's default labels do."""
-    numbers = [_number(cell) for cell in cells]
-    return None in numbers or (numbers[0] in (0, 1, 2) and all(np.diff(numbers) == 1))
+    counting = ([str(first + i) for i in range(len(cells))] for first in (0, 1))
+    return any(map(_is_text, cells)) or cells in counting
 
 
-def _number(cell: str) -> Any:
-    """A chance, perhaps with a decimal comma or a percent sign; NaN if blank; None if text."""
-    if cell.casefold() in _BLANKS:
-        return math.nan
-    try:
-        return float(cell.removesuffix("%").replace(",", ".")) / (100 if cell.endswith("%") else 1)
-    except ValueError:
-        return None
+def _is_text(cell: str) -> bool:
+    return cell.casefold() not in _BLANKS and numerals.any_number(cell) is None

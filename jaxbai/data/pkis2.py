@@ -2,14 +2,14 @@
 
 import dataclasses
 import functools
-import math
 from pathlib import Path
 
 import numpy as np
 
 from jaxbai.bai.arms import Instance, instance
 from jaxbai.core.checks import InputError, check_choice, checked_fields
-from jaxbai.data.tables import Table, read_table
+from jaxbai.data.numerals import number
+from jaxbai.data.tables import Sheet, read_table
 
 _DESCRIPTIONS = {"", "regno", "compound", "chemotype", "smiles", ">90", ">80", ">70"}
 _NEARLY_ALL = 99.95  # stands for 100, whose logarithm is not finite: half the table's last digit
@@ -37,7 +37,7 @@ class Pkis2:
                 "with `jaxbai data fetch pkis2`."
             )
         compounds: dict[float, str] = {}
-        for compound, percent in _inhibitions(path, self.kinase):
+        for compound, percent in inhibitions(path, self.kinase):
             if percent > 0:
                 compounds.setdefault(percent, compound)
         if len(compounds) < 2:
@@ -49,12 +49,14 @@ class Pkis2:
 
 
 @functools.lru_cache(maxsize=1)
-def _table(path: Path, modified: int, size: int) -> Table:
-    return read_table(path, "Compound")
+def _table(path: Path, modified: int, size: int) -> Sheet:
+    sheet = read_table(path, ["Compound"])
+    return sheet._replace(rows=[(n, [cell.strip() for cell in row]) for n, row in sheet.rows])
 
 
-def _inhibitions(path: Path, kinase: str) -> list[tuple[str, float]]:
-    header, rows = _table(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size)
+def inhibitions(path: Path, kinase: str) -> list[tuple[str, float]]:
+    """Each compound, and the percent by which it inhibits the kinase."""
+    _, header, rows, _ = _table(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size)
     folded = [name.casefold() for name in header]
     wanted = str(kinase).casefold()
     if wanted not in folded or wanted in _DESCRIPTIONS:
@@ -63,16 +65,13 @@ def _inhibitions(path: Path, kinase: str) -> list[tuple[str, float]]:
         raise InputError(f"{path} has more than one column named {kinase}. Keep one.")
     column, key = folded.index(wanted), folded.index("compound")
     found = []
-    for number, row in rows.items():
-        if (not row[key] and sum(map(bool, row)) == 1) or row == header:
+    for line, row in rows:
+        if not row[key] and sum(map(bool, row)) <= 1:
             continue  # the publisher's workbook ends with a stray formula
-        try:
-            percent = float(row[column].removesuffix("%").replace(",", "."))
-        except ValueError:
-            percent = math.nan
-        if not (row[key] and 0 <= percent <= 100):
+        percent = number(row[column].removesuffix("%").replace(",", "."), ".")
+        if not row[key] or percent is None or not 0 <= percent <= 100:
             raise InputError(
-                f"{path}, row {number}: expected a compound and its {header[column]} inhibition "
+                f"{path}, row {line}: expected a compound and its {header[column]} inhibition "
                 f"from 0 to 100; got {row[key]!r} and {row[column]!r}. Correct or delete the row."
             )
         found.append((row[key], percent))

@@ -1,91 +1,175 @@
-"""Reading a table, from delimited text or a workbook, as rows of text."""
+"""Reading a table, from delimited text, a workbook or a DataFrame, as rows of text."""
 
 import csv
 import io
+import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from jaxbai.core.checks import InputError
+import pandas as pd
 
-MAX_BYTES = 2**28
+from jaxbai.core.checks import InputError, check_choice
+from jaxbai.core.names import listing
+from jaxbai.data.text import MAX_BYTES, checked_file, read_text
+
+T = TypeVar("T")
+Rows = Iterable[tuple[int, list[str]]]  # each with its number in the file
+
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_DELIMITERS = ";\t|, "  # in order of trust: a comma beside another may be a decimal mark
+_TOP = 200  # rows in which the header must be
 
 
-class Table(NamedTuple):
-    """A header, and the rows below it that are not empty."""
+class NoHeader(InputError):
+    """No row has a column name that was looked for."""
 
+
+class Sheet(NamedTuple):
+    """A header, and the rows below it that are not empty. The rows can be read once."""
+
+    source: str
     header: list[str]
-    rows: dict[int, list[str]]  # by row number in the file; each as long as the header
+    rows: Rows | pd.DataFrame  # each as long as the header
+    delimiter: str = ""  # none in a workbook or a DataFrame
 
 
-def read_table(path: Path, landmark: str) -> Table:
-    """Read the table whose header is the first row with a cell that says `landmark`."""
+def key(name: Any) -> str:
+    """A column's name without case, spaces or punctuation.
 
-    def header_line(text: str) -> str:  # it shows the delimiter best: it has no decimal commas
-        found = re.search(rf"""(?i)[,;\t|]\s*["']?{landmark}\b|\b{landmark}["']? *[,;\t|]""", text)
-        return found[0] if found else ""
-
-    for rows in _read(path, header_line):
-        for start, header in rows.items():
-            if len(header) > 1 and landmark.casefold() in map(str.casefold, header):
-                below = {n: row for n, row in rows.items() if n > start and any(row)}
-                return Table(header, {n: _fit(path, n, row, header) for n, row in below.items()})
-    raise InputError(f"{path} has no header row with a {landmark!r} column. Is it the right file?")
+    >>> key("Model A"), key("model_a")
+    ('modela', 'modela')
+    """
+    return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
-def read_rows(path: Path) -> dict[int, list[str]]:
-    """The rows that are not empty, by number, of text or of a workbook's first sheet with any."""
+def read_table(source: Any, known: Sequence[str], sheet: str | None = None) -> Sheet:
+    """Read the table whose header is the row with the most of the `known` column names."""
+    if isinstance(source, pd.DataFrame):
+        return _framed(source)
+    path, keys = checked_file(source), set(map(key, known)) - {""}
 
-    def numbers_line(text: str) -> str:
-        line = max(text.splitlines()[::-1], key=lambda s: len(re.findall(r"[.,]\d", s)), default="")
-        return re.sub('"[^"]*"', "0", line.strip())
+    def score(cells: list[str]) -> int:
+        return len(keys & set(map(key, cells))) * (sum(map(bool, cells)) > 1)
 
-    sheets = ({n: row for n, row in rows.items() if any(row)} for rows in _read(path, numbers_line))
-    return next(filter(None, sheets), {})
+    def header_line(lines: list[str]) -> str:  # it has no decimal commas to mislead the sniffer
+        return max(lines, key=lambda line: score(re.split(r"[;\t|,]", line)), default="")
 
-
-def _read(path: Path, sample: Callable[[str], str]) -> Iterator[dict[int, list[str]]]:
-    """Each sheet's rows. `sample` picks the part of a text that shows its delimiter."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB for a table.")
-    for sheet in _sheets(path) if path.suffix.lower() in _WORKBOOKS else [_delimited(path, sample)]:
-        yield {number: [cell.strip() for cell in row] for number, row in enumerate(sheet, 1)}
-
-
-def _fit(path: Path, number: int, row: list[str], header: list[str]) -> list[str]:
-    if any(row[len(header) :]) or (len(header) // 2 < len(row) < len(header) and header[len(row)]):
-        raise InputError(
-            f"{path}, row {number}, has {len(row)} cells where the header has {len(header)}. Look "
-            "there for a stray or missing separator, or a file that was cut short."
+    found, first = {}, ""
+    for name, (rows, delimiter) in _sheets(path, sheet, header_line).items():
+        top = list(itertools.islice(rows, _TOP))
+        first = first or next((listing(row, 8) for _, row in top if len(row) > 1), "")
+        start, header = max(top, key=lambda row: score(row[1]), default=(0, []))
+        if score(header):
+            header = [cell.strip() for cell in header]
+            while delimiter and not header[-1]:
+                header.pop()
+            below = _fitted(path, header, itertools.chain(top[start:], rows))
+            found[name] = Sheet(str(path), header, below, delimiter)
+    if not found:
+        seen = f" It begins: {first:.200}." if first else ""
+        raise NoHeader(
+            f"{path} has no header row with a column name that is known, such as {known[0]!r}."
+            f"{seen} Add a header, or name the columns that it has."
         )
-    return row[: len(header)] + [""] * (len(header) - len(row))
+    return _only(path, found)
 
 
-def _sheets(path: Path) -> list[list[list[str]]]:
+def read_rows(path: Path, sheet: str | None = None) -> tuple[dict[int, list[str]], str]:
+    """The rows that are not empty, by number, of a table of numbers; and its delimiter."""
+
+    def numbers_line(lines: list[str]) -> str:
+        return max(lines[::-1], key=lambda line: len(re.findall(r"\d+", line)), default="")
+
+    found = {}
+    for name, (rows, delimiter) in _sheets(path, sheet, numbers_line).items():
+        stripped = ((number, [cell.strip() for cell in row]) for number, row in rows)
+        filled = {number: row for number, row in stripped if any(row)}
+        if any(sum(map(bool, row)) > 1 for row in filled.values()):
+            found[name] = filled, delimiter
+    return _only(path, found) if found else ({}, "")
+
+
+def _only(path: Path, found: dict[str, T]) -> T:
+    if len(found) > 1:
+        raise InputError(f"{path} has a table on each of the sheets {listing(found)}. Set `sheet`.")
+    return next(iter(found.values()))
+
+
+def _framed(frame: pd.DataFrame) -> Sheet:
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        names = [name or "" for name in frame.index.names]
+        if not set(names) & set(frame.columns):
+            frame = frame.reset_index(names=names, allow_duplicates=True)
+    return Sheet("The DataFrame", [str(name).strip() for name in frame.columns], frame)
+
+
+def _fitted(path: Path, header: list[str], rows: Rows) -> Rows:
+    width = len(header)
+    for number, row in rows:
+        if len(row) != width:
+            if any(map(str.strip, row[width:])) or (width // 2 < len(row) < width):
+                raise InputError(
+                    f"{path}, row {number}, has {len(row)} cells where the header has {width}. "
+                    "Look there for a stray or missing separator, a decimal comma without quotes, "
+                    "or a file that was cut short."
+                )
+            row = row[:width] + [""] * (width - len(row))
+        if any(row) and row != header and (row[0][:1] != "#" or any(row[1:])):
+            yield number, row
+
+
+def _sheets(
+    path: Path, sheet: str | None, sample: Callable[[list[str]], str]
+) -> dict[str, tuple[Iterator[tuple[int, list[str]]], str]]:
+    """Each sheet's rows and delimiter. `sample` picks the line of a text that shows the latter."""
+    if path.suffix.lower() not in _WORKBOOKS:
+        return {"": _delimited(path, sample)}
     import python_calamine
 
     try:
         with python_calamine.load_workbook(path) as book:
-            pages = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-            sheets = [page.to_python(skip_empty_area=False) for page in pages]
+            names = book.sheet_names
+            names = names if sheet is None else [check_choice("sheet", sheet, names)]
+            pages = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in names}
+            cells = {name: page.to_python(skip_empty_area=False) for name, page in pages.items()}
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error
-    return [[list(map(str, row)) for row in sheet] for sheet in sheets]
+    return {
+        name: (enumerate((list(map(as_text, row)) for row in rows), 1), "")
+        for name, rows in cells.items()
+    }
 
 
-def _delimited(path: Path, sample: Callable[[str], str]) -> list[list[str]]:
-    import charset_normalizer
+def as_text(cell: Any) -> str:
+    """A typed cell as its owner sees it, so that the arm 7 is not called 7.0."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
-    text = str(charset_normalizer.from_bytes(path.read_bytes()).best())
-    if not (shown := sample(text).replace('"', "")):
-        return []
+
+def _delimited(
+    path: Path, sample: Callable[[list[str]], str]
+) -> tuple[Iterator[tuple[int, list[str]]], str]:
+    text = read_text(path)
+    shown = re.sub('"[^"]*"', "0", sample(text[: 2**20].splitlines()[:_TOP])).strip(" ")
+    if not set(shown) & set(_DELIMITERS):
+        return iter(()), ""
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(";\t|, ")  # a comma beside another may be a decimal mark
-    try:
-        delimiter = sniffer.sniff(shown, ";\t|, ").delimiter
-        lines = io.StringIO(text, newline="")
-        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"{path} is not a readable table ({error}). Save it as CSV.") from error
+    sniffer.preferred = list(_DELIMITERS)
+    marks = re.sub(f"[^{_DELIMITERS}]+", "0", shown)  # an apostrophe would be taken for a quote
+    delimiter = sniffer.sniff(marks, _DELIMITERS).delimiter
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # a log may hold whole chats
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        lines, number = io.StringIO(text, newline=""), 0
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for number, row in enumerate(reader, 1):
+                yield number, row
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, row {number + 1}, is not readable ({error}). Look there for a stray "
+                "quotation mark."
+            ) from None
+
+    return rows(), delimiter

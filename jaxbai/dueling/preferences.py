@@ -1,4 +1,4 @@
-"""The arms of the dueling game: a matrix of preferences with a Condorcet winner."""
+"""The arms of the dueling game: a matrix of preferences, and the regret of each arm."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from jaxbai.core.checks import InputError, check_choice, check_count, check_number, checked_fields
+from jaxbai.core.names import listing, names_for
 
 MAX_ARMS = 1000
 
@@ -20,6 +21,7 @@ class Instance:
     names: list[str]  # or positions, from 0
     winner: int
     gaps: np.ndarray  # [K] the winner's chance against each arm, less 1/2
+    copeland: bool = False  # if so, the gaps are those of Copeland scores, and others may be 0 too
 
     def find(self, arm: int | str) -> int:
         """The position of an arm, given by its name or its position."""
@@ -34,13 +36,13 @@ class Preferences(Protocol):
     def build(self) -> Instance: ...
 
 
-def instance(values: Any, names: Sequence[str] | None = None) -> Instance:
+def instance(
+    values: Any, names: Sequence[str] | None = None, regret: str = "condorcet"
+) -> Instance:
     """Check a matrix, and even out its rounding. The diagonal may hold 1/2, 0 or NaN."""
     table = _square(values)
     size = len(table)
-    labels = [str(name) for name in (range(size) if names is None else names)]
-    if isinstance(names, str) or len(set(labels)) != size or len(labels) != size:
-        raise InputError(f"names must be {size} different names, one for each arm; got {names!r}.")
+    labels = names_for(size, range(size) if names is None else names)
 
     def entry(i: Any, j: Any) -> str:
         return f"P[{labels[i]}, {labels[j]}] = {table[i, j]:.10g}"
@@ -56,16 +58,34 @@ def instance(values: Any, names: Sequence[str] | None = None) -> Instance:
     # Rounding the margins makes 0.55 and 1 - 0.45 one number, and a tie exactly 1/2.
     table = 0.5 + np.round((table - table.T) / 2, 14)
 
+    if check_choice("regret", regret, ("condorcet", "copeland")) == "copeland":
+        scores = copeland_scores(table)
+        if scores.min() == scores.max():
+            raise InputError(
+                f"The arms {listing(labels)} all beat equally many others, so even by Copeland "
+                "scores no choice has any regret."
+            )
+        return Instance(table, labels, int(scores.argmax()), scores.max() - scores, True)
     beaten = (table > 0.5).sum(1)
     winner = int(beaten.argmax())
     if beaten[winner] < size - 1:
         rivals = [j for j in np.flatnonzero(table[winner] <= 0.5) if j != winner]
         raise InputError(
             f"No arm beats every other, so there is no Condorcet winner to measure regret by. Arm "
-            f"{labels[winner]} beats the most, but not {', '.join(labels[j] for j in rivals[:5])}: "
-            f"{entry(winner, rivals[0])}. Correct the matrix, or leave arms out."
+            f"{labels[winner]} beats the most, but not {listing(labels[j] for j in rivals)}: "
+            f'{entry(winner, rivals[0])}. Set regret = "copeland" to score each arm by the number '
+            "of arms that it beats."
         )
     return Instance(table, labels, winner, table[winner] - 0.5)
+
+
+def copeland_scores(preferences: np.ndarray) -> np.ndarray:
+    """The share of the other arms that each arm beats. An even pair counts half for both.
+
+    >>> copeland_scores(np.array([[0.5, 0.6, 0.5], [0.4, 0.5, 0.7], [0.5, 0.3, 0.5]])).tolist()
+    [0.75, 0.5, 0.25]
+    """
+    return 0.5 + np.sign(preferences - 0.5).sum(1) / (2 * (len(preferences) - 1))
 
 
 def _square(values: Any) -> np.ndarray:
@@ -105,14 +125,27 @@ class Matrix:
 
     values: Any
     names: Sequence[str] | None = None
+    regret: str = "condorcet"
 
     def build(self) -> Instance:
-        values, names = self.values, self.names
-        if hasattr(values, "columns"):
-            if set(values.columns) == set(values.index):
-                values = values[values.index]
-            names = list(values.columns) if names is None else names
-        return instance(values, names)
+        return instance(*labelled(self.values, self.names), self.regret)
+
+
+def labelled(values: Any, names: Any) -> tuple[np.ndarray, Any]:
+    """A square array of numbers and its names, which by default are a DataFrame's labels."""
+    if hasattr(values, "columns"):
+        rows, columns = (list(map(str, labels)) for labels in (values.index, values.columns))
+        numbered = list(map(str, range(len(rows))))
+        if sorted(rows) == sorted(columns):
+            values = values.iloc[:, [columns.index(name) for name in rows]]
+        elif len(rows) == len(columns) and numbered not in (rows, columns):
+            raise InputError(
+                f"The matrix has the rows {listing(rows)} but the columns {listing(columns)}. Give "
+                "both the same names."
+            )
+        if names is None:
+            names = columns if rows == numbered and sorted(rows) != sorted(columns) else rows
+    return _square(values), names
 
 
 @checked_fields

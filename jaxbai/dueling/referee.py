@@ -27,6 +27,7 @@ class Game:
     adversary: Adversary
     preferences: Any  # [K, K] the chance that i beats j
     winner: Any
+    gaps: Any  # [K] each arm's regret; None if it is the winner's margin over that arm
     times: Any  # the checkpoints, rising, padded with the horizon
     budget: Any  # flips; with no limit, more than can be spent
     sees_pair: Any  # whether the adversary pays only for the pair that is played
@@ -44,6 +45,8 @@ class Outcome(NamedTuple):
     regret_curve: Array
     corruption_curve: Array
     winner_corruption_curve: Array
+    favourite: Array  # the arm that was played the most
+    astray: Array  # the plays of arms that have regret; a duel is two plays
 
 
 class _Progress(NamedTuple):
@@ -91,6 +94,7 @@ def play(key: Array, game: Game) -> Outcome:
     seat_key, init_key, key = derive(key, jnp.arange(3))
     seating = _seat(seat_key, size)
     preferences, winner = seating.hide(game.preferences), seating.seats[game.winner]
+    gaps = preferences[winner] - 0.5 if game.gaps is None else game.gaps[seating.arms]
 
     def play_rule(progress: _Progress) -> _Progress:
         """The adversary commits to a rule, and the learner plays for as long as it holds."""
@@ -114,7 +118,7 @@ def play(key: Array, game: Game) -> Outcome:
 
         def play_on(now: _Progress) -> _Progress:
             alone = by_duel & (now.time == time)
-            return _play_on(key, game, preferences, winner, flip, alone, expiry, now)
+            return _play_on(key, game, preferences, winner, gaps, flip, alone, expiry, now)
 
         progress = progress._replace(legal=legal)
         return lax.while_loop(lambda now: now.legal & (now.time < expiry), play_on, progress)
@@ -130,7 +134,9 @@ def play(key: Array, game: Game) -> Outcome:
     end = lax.while_loop(lambda now: now.legal & (now.time < horizon), play_rule, start)
     last = end.curves[jnp.sum(game.times < horizon)]
     curves = jnp.where(game.times < horizon, end.curves.T, last[:, None])
-    return Outcome(last[0], end.spent[0], end.spent[1], (~end.legal).astype(jnp.int32), *curves)
+    plays = end.wins.sum(0) + end.wins.sum(1)
+    chosen = seating.arms[plays.argmax()], jnp.sum(plays * (gaps > 0))
+    return Outcome(last[0], *end.spent, (~end.legal).astype(jnp.int32), *curves, *chosen)
 
 
 def ask(adversary: Adversary, key: Array, view: View) -> Move:
@@ -179,6 +185,7 @@ def _play_on(
     game: Game,
     preferences: Array,
     winner: Array,
+    gaps: Array,
     flip: Array,
     alone: Array,
     expiry: Array,
@@ -206,6 +213,6 @@ def _play_on(
     made = corruption.flips(flips_key, odds, recent, jnp.where(game.sees_pair, 0, duels))
     spent += jnp.stack([made.sum(), made[winner].sum() + made[:, winner].sum()])
     wins += recent
-    regret = jnp.sum((wins.sum(0) + wins.sum(1)) * (preferences[winner] - 0.5))
+    regret = jnp.sum((wins.sum(0) + wins.sum(1)) * gaps)
     curves = put(curves, checkpoint, jnp.append(regret, spent))
     return _Progress(played.time, played.state, wins, spent, curves, played.contests >= 0)

@@ -57,6 +57,7 @@ def prepare(
         adversary=traceable(adversary),
         preferences=instance.preferences,
         winner=np.int32(instance.winner),
+        gaps=instance.gaps if instance.copeland else None,
         times=np.pad(times, (0, -len(times) % 64), "edge"),  # so that horizons share a program
         budget=np.int64(
             most

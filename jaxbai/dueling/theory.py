@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from jaxbai.core.checks import check_number
+from jaxbai.core.checks import InputError, check_number
 from jaxbai.dueling.preferences import Instance, Preferences
 
 
@@ -19,7 +19,10 @@ class Terms(NamedTuple):
 
 
 def _built(arms: Preferences | Instance) -> Instance:
-    return arms if isinstance(arms, Instance) else arms.build()
+    instance = arms if isinstance(arms, Instance) else arms.build()
+    if instance.copeland:
+        raise InputError("This bound is on regret against a Condorcet winner, not Copeland regret.")
+    return instance
 
 
 def theorem_1(

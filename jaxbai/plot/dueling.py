@@ -40,6 +40,8 @@ def _plot(
 ) -> Figure:
     if not isinstance(results, xr.Dataset) or name not in results:
         raise InputError("Plot the Dataset of a dueling sweep, or a .sel of it.")
+    if "regret_by" in results.coords and (results["regret_by"] == "copeland").all():
+        y_label = y_label.replace("regret", "Copeland regret")
     shown = results[f"{name}_curve" if x == "time" else name].rename("shown")
     if x == "time" and x not in shown.dims:
         shown = shown.expand_dims(x)

@@ -17,6 +17,7 @@ from jaxbai.bai.sampling.fast import Fast
 from jaxbai.bai.sampling.pool import Pool
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.data.pkis2 import Pkis2
+from jaxbai.data.rewards import Table
 from jaxbai.sweep.adapter import REQUIRED, Ready
 from jaxbai.sweep.catalog import by_name, is_built_in
 from jaxbai.sweep.engine import Task
@@ -34,6 +35,7 @@ CATALOG = {
         bai.StudentT,
         bai.LogNormal,
         bai.Observed,
+        Table,
         Pkis2,
     ),
     "learner": by_name(
@@ -67,6 +69,7 @@ EXAMPLES = {"epsilon": "0.05", "arms": "ladder", "learner": "robust-elimination"
 CURVES = ()
 COLUMNS = {"rank": "int32", "samples": "int64", "stages": "int32", "corrupted": "int64"}
 FACTS = (
+    "best_arm",
     "pulls_per_arm",
     "estimated_by",
     "guarantee",
@@ -134,6 +137,8 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
         "sampling": game.sampling.name,
         "precision": "float64" if game.double else "float32",
     }
+    if isinstance(cell.arms, Table) or getattr(cell.arms, "names", None) is not None:
+        facts["best_arm"] = instance.name_of(1)
     held, work = game.sampling.footprint(game.widths[0])
     if hasattr(cell.learner, "select") and not isinstance(game.sampling, Pool):
         # Such trials can take many stages, and a batch waits for its slowest.

@@ -10,7 +10,9 @@ import numpy as np
 
 from jaxbai import dueling
 from jaxbai.core.checks import InputError, check_count, check_number
+from jaxbai.data.battles import Battles
 from jaxbai.data.matrices import MatrixFile
+from jaxbai.data.preflib import PrefLib
 from jaxbai.dueling import cost, setup
 from jaxbai.sweep.adapter import REQUIRED, Ready
 from jaxbai.sweep.catalog import by_name, is_built_in, name_of
@@ -21,7 +23,13 @@ NAME = "dueling"
 BEHAVIOUR = 1
 CATALOG = {
     "arms": by_name(
-        MatrixFile, dueling.Arithmetic, dueling.BradleyTerry, dueling.Cyclic, dueling.Random
+        MatrixFile,
+        Battles,
+        PrefLib,
+        dueling.Arithmetic,
+        dueling.BradleyTerry,
+        dueling.Cyclic,
+        dueling.Random,
     ),
     "learner": by_name(
         dueling.Wiwr,
@@ -51,7 +59,7 @@ OPTIONS = {"checkpoints": 4, "leaps": True, "max_hours": 24}
 EXAMPLES = {"horizon": "1_000_000", "arms": "arithmetic", "learner": "wiwr"}
 COLUMNS = {"regret": "float64", "corruption": "int64", "winner_corruption": "int64"}
 CURVES = tuple(f"{name}_curve" for name in COLUMNS)
-FACTS = ("gap", "winner", "checkpoints", "leaps", "precision")
+FACTS = ("gap", "winner", "regret_by", "checkpoints", "leaps", "precision")
 STATUSES = dueling.STATUSES
 INVALID = (
     "A move broke the rules: `select` named an arm that does not exist, a rule's chances were not "
@@ -65,6 +73,11 @@ def make_ready(cells: Sequence[Cell], trials: int, max_hours: float, **options: 
     recipes = {id(cell.arms): cell.arms for cell in cells}
     instances = {number: setup.built(arms) for number, arms in recipes.items()}
     ready = [_ready(cell, instances[id(cell.arms)], options) for cell in cells]
+    if any(instance.copeland for instance in instances.values()):
+        for cell, each in zip(cells, ready, strict=True):
+            each.facts["regret_by"] = (
+                "copeland" if instances[id(cell.arms)].copeland else "condorcet"
+            )
 
     hours = np.array([cell.task.work for cell in ready]) / 3.6e12
     if (total := max(hours.sum() * trials / workers(), hours.max())) > limit:
@@ -100,5 +113,6 @@ def _ready(cell: Cell, instance: dueling.Instance, options: dict[str, Any]) -> R
     own_code = not (is_built_in(cell.learner) and is_built_in(cell.adversary))
     work = int(cost.nanoseconds(game))
     task = Task(dueling.play, game, seed, double, 4 * size**2, work, own_code, branches=True)
-    digest = hashlib.sha256(instance.preferences.round(12).astype("<f8").tobytes()).hexdigest()
+    numbers = instance.preferences.round(12).astype("<f8").tobytes()
+    digest = hashlib.sha256(numbers + b"copeland" * instance.copeland).hexdigest()
     return Ready(task, facts, digest, times)
