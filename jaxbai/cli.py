@@ -1,11 +1,12 @@
 """The command line. Each command imports what it needs, so that help comes at once."""
 
 import inspect
+import io
 import os
 import runpy
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -167,6 +168,45 @@ def attack(
     print(trained.table().to_string(index=False), *save_training(trained, out), sep="\n")
 
 
+@app.command()
+def audit(
+    file: Annotated[Path, typer.Argument(help="Rewards, battles, ballots or a matrix.")],
+    out: Annotated[
+        Path | None, typer.Option(help="An .html file or a folder; NAME-audit.html by default.")
+    ] = None,
+    fields: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="FIELD=VALUE", help="As in a spec's [arms] table, or kind."),
+    ] = None,
+    learners: Annotated[
+        list[str] | None,
+        typer.Option("--learner", help="Repeat it for more; automatic by default."),
+    ] = None,
+    budgets: Annotated[
+        list[float] | None, typer.Option("--budget", help="A share of the samples, or flips.")
+    ] = None,
+    trials: Annotated[int | None, typer.Option(help="For each learner, attack and budget.")] = None,
+    horizon: Annotated[int | None, typer.Option(help="The number of duels.")] = None,
+    seed: Annotated[int, typer.Option(help="Of the trials.")] = 0,
+) -> None:
+    """Report, in one HTML file, how much corruption each learner withstands on your data."""
+    from jaxbai.audits import auditing
+    from jaxbai.sweep.spec import read_fields
+
+    report = auditing.report_path(out or Path(f"{file.stem}-audit.html"))
+    chosen: dict[str, Any] = {
+        "learners": learners,
+        "budgets": budgets,
+        "trials": trials,
+        "horizon": horizon,
+    }
+    try:
+        found = auditing.audit(file, report, fields=read_fields(fields or []), seed=seed, **chosen)
+    except InputError as error:
+        raise InputError(f"{error} {auditing.HOW_TO_SET}" if "`" in str(error) else error) from None
+    print(found, f"The report is in {report}", sep="\n\n")
+
+
 @app.command("list")
 def list_parts(plugins: Plugins = None) -> None:
     """List the arms, learners and adversaries, with their parameters and defaults."""
@@ -206,6 +246,8 @@ def _load(plugins: list[Path] | None) -> None:
 
 def main() -> None:
     """Run the command line. Bad input ends it with a message, not a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of an arm's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (InputError, OSError) as error:

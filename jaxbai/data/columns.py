@@ -1,7 +1,6 @@
 """Finding a table's columns by their names, and reading them as names or numbers."""
 
 import operator
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from jaxbai.core.checks import InputError, check_choice
 from jaxbai.core.names import listing
 from jaxbai.data import numerals
 from jaxbai.data.tables import Sheet, as_text, key
+from jaxbai.data.text import tidy
 
 Usual = Sequence[str]  # a column's usual names in groups, the likeliest first: ["arm", "name id"]
 
@@ -105,7 +105,7 @@ def take(sheet: Sheet, places: Sequence[int]) -> list[Column]:
 
 def _coded(cells: np.ndarray | pd.Series) -> tuple[np.ndarray, np.ndarray]:
     codes, values = pd.factorize(cells)  # a missing value has the code -1, the last
-    texts = [unicodedata.normalize("NFC", as_text(value).strip()) for value in values.tolist()]
+    texts = [tidy(as_text(value)) for value in values.tolist()]
     merged, texts = pd.factorize(np.array([*texts, ""], object))
     return merged[codes], texts
 

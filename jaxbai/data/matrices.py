@@ -87,6 +87,11 @@ def _matrix(
         header = rows.pop(min(rows))
         above = header[-len(rows) :]  # without the corner
     column = [row[0] for row in rows.values()]
+    if len(rows[max(rows)]) == len(rows) and sum(map(_is_text, column)) > 1:
+        raise InputError(
+            f"rows {min(rows)} to {max(rows)} are {len(rows)} rows of {len(rows) - 1} entries, but "
+            "the matrix must be square. Delete any row of totals or units, or second header."
+        )
     if len(rows[max(rows)]) > len(rows) and (_are_names(column) or set(column) == set(above or ())):
         beside, rows = column, {number: row[1:] for number, row in rows.items()}
     for number, row in rows.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxbai.core.checks import InputError, check_choice, checked_fields
-from jaxbai.data.text import checked_file, read_text
+from jaxbai.data.text import checked_file, read_text, tidy
 from jaxbai.data.wins import Compared, Wins, check_arms
 
 SUFFIXES = (".soc", ".soi", ".toc", ".toi")
@@ -82,7 +82,8 @@ class PrefLib(Compared):
 def _parts(path: Path) -> tuple[dict[str, str], dict[int, str], dict[int, tuple[int, str]]]:
     """The header's fields, each option's name, and by line, each ballot's count and order."""
     fields, options, ballots = {}, {}, {}
-    for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
+    text = read_text(path).replace("\xa0", " ")
+    for number, line in enumerate(map(tidy, text.splitlines()), 1):
         if ballot := _BALLOT.fullmatch(line):
             ballots[number] = int(ballot[1]), ballot[2]
         elif field := _FIELD.fullmatch(line):

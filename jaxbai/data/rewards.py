@@ -28,8 +28,9 @@ USUAL = {
     "trials": ("trials pulls", "visitors impressions views attempts games", "n total count"),
     "failures": ("failures losses",),
 }
+RATINGS = "counts of ratings"
 _CAPTIONS = {"unfunny": 1, "somewhatfunny": 2, "funny": 3}  # the New Yorker's contests
-_RATING = re.compile(r"(?:(?:rating|score|count|stars?|n)[ _]?)?(-?\d{1,2})(?:[ _-]?stars?)?", re.I)
+_RATING = re.compile(r"(?i)(?:(?:rating|score|count|stars?)[ _]?)?(-?\d\d?)(?:\.0|[ _-]?stars?)?")
 _TOTALS = ("total", "totals", "grandtotal", "sum", "overall", "average", "mean")
 
 
@@ -79,7 +80,7 @@ class Table:
             raise InputError("ratings must give each column its score: {poor = 1, good = 2}.")
         named = [*(getattr(self, role) for role in USUAL), *(self.ratings or ()), *_CAPTIONS]
         sheet = read_table(self.path, all_names(USUAL, named), self.sheet)
-        form, places, scores = self._form(sheet)
+        form, places, scores = self.form(sheet)
         arm, *columns = take(sheet, [self._arm(sheet), *places])
         names, (arms,) = arms_in(arm, repeated=len(arm.texts) < len(arm.rows))
         if key(names[arms[-1]]) in _TOTALS and arms[-1] not in arms[:-1]:
@@ -127,14 +128,14 @@ class Table:
             f"{listing(sheet.header, 12)}."
         )
 
-    def _form(self, sheet: Sheet) -> tuple[str, list[int], list[float]]:
+    def form(self, sheet: Sheet) -> tuple[str, list[int], list[float]]:
         """The form that the user's names ask for, or else the fullest; its columns and scores."""
         asked = [r for r in ("ratings", "successes", "mean", "reward") if getattr(self, r)]
         if len(asked) > 1:
             raise InputError(f"{' and '.join(asked)} each give the rewards. Set only one of them.")
         forms = asked or ["ratings", "successes", "mean", "reward"]
         if "ratings" in forms and len(scores := self._scores(sheet)) > 1:
-            return "counts of ratings", list(scores), list(scores.values())
+            return RATINGS, list(scores), list(scores.values())
         if "successes" in forms and (won := self._find(sheet, "successes")) is not None:
             for role in ("failures",) if self.failures else ("trials", "failures"):
                 if (other := self._find(sheet, role)) is not None:
@@ -156,7 +157,9 @@ class Table:
         if given := self.ratings or (_CAPTIONS if _CAPTIONS.keys() <= set(keys) else None):
             return {find(sheet, "ratings", n): check_number("A score", s) for n, s in given.items()}
         matches = {i: _RATING.fullmatch(name) for i, name in enumerate(sheet.header)}
-        return {place: float(match[1]) for place, match in matches.items() if match}
+        scores = {place: float(match[1]) for place, match in matches.items() if match}
+        scale = sorted(scores.values())  # one with a step missing may have lost a column
+        return scores if scale and scale[0] <= 1 and (np.diff(scale) == 1).all() else {}
 
     def _means(self, arm: Column, means: Any, sds: list[Column], listed: dict[str, Any]) -> Arms:
         for again in np.flatnonzero(arm.codes != np.arange(len(means)))[:1]:

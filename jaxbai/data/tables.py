@@ -12,7 +12,7 @@ import pandas as pd
 
 from jaxbai.core.checks import InputError, check_choice
 from jaxbai.core.names import listing
-from jaxbai.data.text import MAX_BYTES, checked_file, read_text
+from jaxbai.data.text import MAX_BYTES, checked_file, read_text, tidy
 
 T = TypeVar("T")
 Rows = Iterable[tuple[int, list[str]]]  # each with its number in the file
@@ -62,7 +62,7 @@ def read_table(source: Any, known: Sequence[str], sheet: str | None = None) -> S
         first = first or next((listing(row, 8) for _, row in top if len(row) > 1), "")
         start, header = max(top, key=lambda row: score(row[1]), default=(0, []))
         if score(header):
-            header = [cell.strip() for cell in header]
+            header = list(map(tidy, header))
             while delimiter and not header[-1]:
                 header.pop()
             below = _fitted(path, header, itertools.chain(top[start:], rows))
@@ -84,7 +84,7 @@ def read_rows(path: Path, sheet: str | None = None) -> tuple[dict[int, list[str]
 
     found = {}
     for name, (rows, delimiter) in _sheets(path, sheet, numbers_line).items():
-        stripped = ((number, [cell.strip() for cell in row]) for number, row in rows)
+        stripped = ((number, list(map(tidy, row))) for number, row in rows)
         filled = {number: row for number, row in stripped if any(row)}
         if any(sum(map(bool, row)) > 1 for row in filled.values()):
             found[name] = filled, delimiter

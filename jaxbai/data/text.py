@@ -1,13 +1,14 @@
 """From a user's file to its text."""
 
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 from jaxbai.core.checks import InputError
 
 MAX_BYTES = 2**28
-# Among all code pages, a file with a few accented letters is often taken for the wrong one.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# In order of trust. Statistics would often mistake the few accented letters of a table.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 
 
 def checked_file(path: Any, what: str = "file", limit: int = MAX_BYTES) -> Path:
@@ -23,9 +24,14 @@ def read_text(path: Path) -> str:
     """Decode UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
     import charset_normalizer
 
-    best = charset_normalizer.from_bytes(
+    valid = charset_normalizer.from_bytes(
         path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
-    if best is None:
+    )
+    if not valid:
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return str(best)
+    return str(min(valid, key=lambda match: _ENCODINGS.index(match.encoding)))
+
+
+def tidy(text: str) -> str:
+    """A name or a cell without outer spaces, and with accents in the form that keyboards type."""
+    return unicodedata.normalize("NFC", text.strip())

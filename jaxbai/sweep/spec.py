@@ -21,6 +21,7 @@ _HABITS = (
     (r"^\s*[^=\[\s]+[^=]*$", "Start a title or a comment with #."),
     ("[\u201c\u201d\u2018\u2019]", 'Use straight quotation marks: "text".'),
     (r"\\", "Write a path with /, or put it in single quotation marks."),
+    ("\xa0", "Replace its no-break space by a plain one."),
     (r"\d\s*%", "For 5%, write 0.05."),
     (r"\d,\d|;", "Write decimals with a point and lists with commas: [0.05, 0.1]."),
     (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
@@ -64,6 +65,23 @@ def read_spec(path: Path) -> dict[str, Any]:
             line = f"a line such as `{field} = {example}` above the first table"
             raise InputError(f"{path} gives no {field}. Add {table if field in _TABLES else line}.")
     return spec
+
+
+def read_fields(lines: Iterable[str]) -> dict[str, Any]:
+    """Fields given as FIELD=VALUE, where text needs no quotation marks.
+
+    >>> read_fields(["sigma=0.5", "arm=Page title", "ratings={poor=1, good=2}"])
+    {'sigma': 0.5, 'arm': 'Page title', 'ratings': {'poor': 1, 'good': 2}}
+    """
+    fields = {}
+    for name, equals, value in (line.partition("=") for line in lines):
+        if not equals:
+            raise InputError(f"Write {name!r} as FIELD=VALUE, such as fill=bradley-terry.")
+        try:
+            fields[name.strip()] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            fields[name.strip()] = value.strip()
+    return fields
 
 
 def _loose(game: Adapter) -> tuple[str, ...]:
