@@ -147,6 +147,7 @@ def _terms(instance: bai.Instance, trials: int, targets: int) -> Terms:
         else " Contamination, which hits samples at random, was tried too."
     )
     method = [
+        "The data is taken as the truth, however few its rows.",
         "A learner samples the arms in stages, and then picks one. In each stage an attacker, who "
         "knows the true means, may replace a share of the samples: its budget, rounded down. "
         + writes,

@@ -28,7 +28,7 @@ h3 small, footer, caption { color: #555; font-weight: normal; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
 caption { text-align: left; }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #ddd; text-align: right; }
-.name { text-align: left; }
+.name { text-align: left; min-width: 12rem; overflow-wrap: anywhere; }
 .held { background: #cde6f5; } .shaken { background: #fdebc8; } .broken { background: #f6c3ab; }
 img { max-width: 100%; } footer { margin: 2rem 0; font-size: .85rem; }
 """

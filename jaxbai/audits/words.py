@@ -50,12 +50,10 @@ def answer(findings: Findings) -> list[str]:
     arms, terms, verdicts = findings.arms, findings.terms, findings.verdicts
     best = arms[arms["rank"] == 1]["arm"]
     verb = "the best is" if len(best) == 1 else "the best are tied:"
-    said = [f"Of the {len(arms):,} arms audited, {verb} {listing(map(quoted, best))}"]
+    said = [f"Of the {len(arms):,} arms audited, {verb} {listing(map(quoted, best))}."]
     if findings.left_out:
-        said.insert(
-            0,
-            f"Only {len(arms)} of your {len(arms) + findings.left_out} arms are audited, since some pairs never met.",
-        )
+        total = len(arms) + findings.left_out
+        said.insert(0, f"Only {len(arms)} of your {total} arms are audited: some pairs never met.")
     for goal, aim in goals(findings).items():
         top = verdicts.sort_values([f"{goal}_to", "clean_cost"], ascending=[False, True]).iloc[0]
         reach, cost = top[f"{goal}_to"], f"{count(top['clean_cost'])} {terms.cost}"

@@ -210,7 +210,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
 
     def decide(estimates: Array) -> tuple[Decision, Any]:
         (keep, stop), new_state = game.learner.update(update_key, view(estimates, total), state)
-        _check_decision(keep, stop, active)
+        check_decision(keep, stop, active)
         return Decision(reveal(keep) & active, jnp.asarray(stop, bool)), new_state
 
     def foresee(estimates: Array) -> Decision:
@@ -298,7 +298,8 @@ def _check_pulls(asked: Any, active: Array) -> Array:
     return jnp.broadcast_to(asked, active.shape)
 
 
-def _check_decision(keep: Any, stop: Any, active: Array) -> None:
+def check_decision(keep: Any, stop: Any, active: Array) -> None:
+    """Refuse, while tracing, a decision of the wrong shape or type."""
     if jnp.shape(keep) != active.shape or jnp.result_type(keep) != jnp.bool_ or jnp.ndim(stop):
         raise InputError(
             f"A Decision needs a boolean mask of shape {active.shape} and one boolean; got "

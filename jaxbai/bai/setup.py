@@ -45,7 +45,7 @@ def prepare(
 
 def design_for(instance: Instance, learner: Learner, epsilon: float) -> Design:
     """Ask the learner for its design, and check that it suits these arms."""
-    design = checked_design(learner, problem := _problem(instance, epsilon))
+    design = checked_design(learner, problem := problem_for(instance, epsilon))
     ordering.check_order(instance, problem, design)
     return design
 
@@ -71,7 +71,8 @@ def checked_design(learner: Learner, problem: Problem) -> Design:
     )
 
 
-def _problem(instance: Instance, epsilon: float) -> Problem:
+def problem_for(instance: Instance, epsilon: float) -> Problem:
+    """What a learner may know of these arms."""
     rewards, margin = instance.rewards, 3 * instance.sigma
     low, high = rewards.support
     gaps = instance.gaps

@@ -1,6 +1,7 @@
 """Preferences from a log with one battle in each row."""
 
 import dataclasses
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,7 +110,9 @@ def _verdicts(columns: list[Column], names: list[str], left: Any, right: Any) ->
     winner = columns[2]
     words = dict.fromkeys(_TIES, 0.5)
     for column, role, score in ((columns[0], "left", 1.0), (columns[1], "right", 0.0)):
-        words |= dict.fromkeys(map(key, [column.name, *" ".join(USUAL[role]).split()]), score)
+        words |= dict.fromkeys(
+            map(key, [role, column.name, re.split("[ _]", column.name)[-1]]), score
+        )
     by_side = np.array([words.get(key(text), np.nan) for text in winner.texts])[winner.codes]
     places = {name.casefold(): place for place, name in enumerate(names)}
     arm = np.array([places.get(text.casefold(), -1) for text in winner.texts])[winner.codes]

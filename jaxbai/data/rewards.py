@@ -115,6 +115,15 @@ class Table:
         account = f"{len(arms):,} rows of {form}, from {used}, for the arms in {arm.name!r}."
         return Read(made, account + " Lower is better, so rewards are negated." * (sign < 0))
 
+    def observations(self) -> dict[str, np.ndarray]:
+        """Each arm's rewards as they stand, from a table with one in each row."""
+        sheet = read_table(self.path, all_names(USUAL, [self.arm, self.reward]), self.sheet)
+        if (place := self._find(sheet, "reward")) is None:
+            raise InputError(f"{sheet.source} needs a column called reward.")
+        arm, reward = take(sheet, [self._arm(sheet), place])
+        names, (arms,) = arms_in(arm)
+        return dict(zip(names, _by_arm(arms, reward.flags(self.decimal)), strict=True))
+
     def _find(self, sheet: Sheet, role: str) -> int | None:
         return find(sheet, role, getattr(self, role), USUAL[role])
 
@@ -181,5 +190,8 @@ class Table:
                 f"{sheet.header[weight]!r}. If a row is one observation, set `reward` to its "
                 "column. If it stands for several, give each score a column of counts."
             )
-        ends = np.cumsum(np.bincount(arms))[:-1]
-        return Observed(np.split(values[np.argsort(arms, kind="stable")], ends), **listed)  # type: ignore[arg-type]
+        return Observed(_by_arm(arms, values), **listed)
+
+
+def _by_arm(arms: np.ndarray, values: np.ndarray) -> list[Any]:
+    return np.split(values[np.argsort(arms, kind="stable")], np.cumsum(np.bincount(arms))[:-1])

@@ -33,13 +33,7 @@ def prepare(
     """
     instance = built(arms)
     size, horizon = len(instance.gaps), check_count("horizon", horizon, 1, MAX_HORIZON)
-    for method in ("init", "select", "update"):
-        if not callable(getattr(learner, method, None)):
-            raise InputError(f"{learner!r} is no dueling learner: it has no `{method}` method.")
-    if hasattr(learner, "design"):
-        raise InputError(f"{learner!r} plays the best-arm game, not the dueling game.")
-    if hasattr(learner, "check"):
-        learner.check()
+    check_learner(learner)
     if hasattr(adversary, "script"):
         adversary = adversary.script(instance)
     elif not callable(adversary) or type(adversary).__module__.startswith("jaxbai.bai"):
@@ -68,6 +62,17 @@ def prepare(
         leaps=check_flag("leaps", leaps) and hasattr(learner, "leap"),
         double=horizon > 10**6 or most >= 2**31,
     )
+
+
+def check_learner(learner: Any) -> None:
+    """Refuse what is no dueling learner, and let one check its own values."""
+    for method in ("init", "select", "update"):
+        if not callable(getattr(learner, method, None)):
+            raise InputError(f"{learner!r} is no dueling learner: it has no `{method}` method.")
+    if hasattr(learner, "design"):
+        raise InputError(f"{learner!r} plays the best-arm game, not the dueling game.")
+    if hasattr(learner, "check"):
+        learner.check()
 
 
 def built(arms: Any) -> Instance:
