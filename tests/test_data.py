@@ -10,7 +10,7 @@ import pytest
 
 import jaxbai
 from jaxbai.bai import theory
-from jaxbai.data import download
+from jaxbai.data import download, pkis2, tables
 
 ROWS = [
     ["Regno", "Compound", "Chemotype", ">90", "ACVRL1", "GCN2(Dom.2,S8G)"],
@@ -100,6 +100,14 @@ def test_the_publishers_files(outside):
     built = [[jaxbai.Pkis2(path, k).build() for k in kinases] for path in (workbook, delimited)]
     for first, second in zip(*built, strict=True):
         np.testing.assert_allclose(first.means, second.means, rtol=1e-12)
+    for path in (workbook, delimited):
+        assert len(dict(pkis2.inhibitions(path, "ACVRL1"))) == 645
+        sheet = tables.read_table(path, ["Compound"])
+        rows = dict(sheet.rows)
+        stray = rows.pop(647, None)  # which only the workbook has
+        assert path == delimited or sum(map(bool, stray)) == 1
+        columns = zip(sheet.header[:7], zip(*rows.values(), strict=True), strict=False)
+        assert [name for name, cells in columns if len(set(cells)) == 645] == ["Compound"]
     arms = jaxbai.Pkis2(workbook).build()
     assert (arms.means.size, round(arms.gap, 7)) == (63, 0.0101524)
     assert theory.pulls_per_arm(63, arms.gap) == 315_001

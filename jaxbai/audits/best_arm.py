@@ -22,18 +22,24 @@ MAX_ARMS = 2000
 BUDGETS = (0, 0.0001, 0.001, 0.003, 0.01, 0.03, 0.1)
 _DELTA = 0.05  # for all, so that their costs compare
 _LEARNERS: dict[str, tuple[Any, str]] = {
-    "naive": (bai.Naive(_DELTA), "samples every arm once and for all, and takes the best-looking"),
+    "naive": (
+        bai.Naive(delta=_DELTA),
+        "samples every arm once and for all, and takes the best-looking",
+    ),
     "sequential-halving": (bai.SequentialHalving(), "keeps the better half by the mean, in turn"),
     "successive-elimination": (
-        bai.SuccessiveElimination(_DELTA, growth=0.5),
+        bai.SuccessiveElimination(delta=_DELTA, growth=0.5),
         "drops an arm once its mean is surely behind",
     ),
     "pss": (bai.Pss(), "halves too, but pulls arms at random"),
     "robust-elimination": (
-        bai.RobustElimination(_DELTA),
+        bai.RobustElimination(delta=_DELTA),
         "drops arms in stages, and those whose estimates jump",
     ),
-    "knockout": (bai.Knockout(_DELTA), "compares a few arms at a time, too few to fund an attack"),
+    "knockout": (
+        bai.Knockout(delta=_DELTA),
+        "compares a few arms at a time, too few to fund an attack",
+    ),
 }
 LEARNERS = tuple(_LEARNERS)
 _VALUES = 16  # distinct rewards of an arm, each of which costs a draw
@@ -117,21 +123,28 @@ def _simulated(instance: bai.Instance, notes: list[str]) -> bai.Instance:
         return dataclasses.replace(instance, law=Normal(sigmas))
     if not isinstance(rewards, Table) or rewards.values.shape[1] <= _VALUES:
         return instance
-    # Each reward moves to one of two neighbouring steps, with chances that keep its mean.
     mass = -np.diff(np.cumprod(1 - rewards.shares, 1), prepend=1)
-    steps, weights = np.zeros((2, len(mass), _VALUES))
-    for values, chances, own, weight in zip(rewards.values, mass, steps, weights, strict=True):
-        own[:] = np.interp(np.linspace(0, 1, _VALUES), chances.cumsum(), values)
-        own[0], own[-1] = values[0], values[-1]
-        low, part = np.divmod(np.interp(values, own, np.arange(_VALUES)), 1)
-        np.add.at(weight, low.astype(int), chances * (1 - part))
-        np.add.at(weight, np.minimum(low + 1, _VALUES - 1).astype(int), chances * part)
-    law = Table.of(steps, weights)
+    law = Table.of(*np.stack(list(map(_condensed, rewards.values, mass)), 1))
     notes.append(
-        f"Each arm's values are rounded at random to {_VALUES} of its quantiles, which keeps its "
-        "mean and its range."
+        f"Each arm's values are condensed to {_VALUES}, with the same mean, standard deviation "
+        "and range."
     )
-    return dataclasses.replace(instance, law=law, sigma=float(law.sigma.max()))
+    return dataclasses.replace(instance, law=law)
+
+
+def _condensed(values: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """[2, _VALUES] values and chances. Two stand for each slice, and one of them is at its edge."""
+    values, mass, points = values[mass > 0], mass[mass > 0], []
+    if values.size <= _VALUES:
+        points = list(zip(values, mass, strict=True))
+    for number, part in enumerate([] if points else np.array_split(range(mass.size), _VALUES // 2)):
+        own, weights = values[part], mass[part]
+        mean, edge = np.average(own, weights=weights), own[-1 if number else 0]
+        variance, lean = np.average((own - mean) ** 2, weights=weights), mean - edge
+        at_edge = weights.sum() * variance / (variance + lean**2) if lean else 0
+        inner = np.clip(mean + variance / lean, own[0], own[-1]) if lean else mean
+        points += [(edge, at_edge), (inner, weights.sum() - at_edge)]
+    return np.array(sorted(points) + [(values[-1], 0)] * (_VALUES - len(points))).T
 
 
 def _terms(instance: bai.Instance, trials: int, targets: int) -> Terms:

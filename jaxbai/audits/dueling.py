@@ -45,7 +45,7 @@ def audit(instance: dueling.Instance, setting: Setting, notes: list[str]) -> Pla
     for arm in (rivals[0], rivals[-1]):
         attacks[f"promoting {arm}"] = dueling.Favour(arm, 0.3)
 
-    def planned(name: str, horizon: int) -> tuple[list[Cell], list[Any], float]:
+    def planned(name: str, horizon: int) -> tuple[list[Cell], list[Any]]:
         cells = []
         for budget in setting.budgets or [0, *(10**n for n in range(1, len(str(horizon)) - 1))]:
             given = {
@@ -58,15 +58,16 @@ def audit(instance: dueling.Instance, setting: Setting, notes: list[str]) -> Pla
                 at = {"attack": label, "learner": name}
                 cells.append(Cell(instance, _LEARNERS[name][0], attack, given, at))
         ready = adapter.make_ready(cells, trials, adapter.OPTIONS["max_hours"], checkpoints=0)
-        return cells, [each.task for each in ready], sum(each.task.work for each in ready)
+        return cells, [each.task for each in ready]
 
     names = setting.learners or (_WITHOUT_WINNER if instance.copeland and size <= _FEW else _USUAL)
     horizons = _HORIZONS if size <= _FEW else _HORIZONS[:2]
     for horizon in horizons if setting.horizon is None else [setting.horizon]:
         plans = [planned(name, horizon) for name in names]
-        if _TRIALS * sum(work for *_, work in plans) <= _ALLOWANCE:
+        if _TRIALS * sum(task.work for _, own in plans for task in own) <= _ALLOWANCE:
             break
-    cells, tasks = ([item for plan in plans for item in plan[part]] for part in (0, 1))
+    cells = [cell for own, _ in plans for cell in own]
+    tasks = [task for _, own in plans for task in own]
 
     frames, arms = [], table.loc[instance.names].reset_index()
     for cell, found in zip(cells, play(tasks, trials, setting.progress), strict=True):

@@ -30,4 +30,5 @@ class Promote:
         sunk = jnp.clip(stage.budget - raised - before, 0, others)
         if not self.in_range:
             return Takeover(up | (sunk == others), up)
-        return Plan(jnp.where(up, raised, -sunk), jnp.where(up, *stage.support[::-1]))
+        low, high = stage.support
+        return Plan(jnp.where(up, raised, -sunk), jnp.where(up, high, low))

@@ -48,7 +48,7 @@ def numbers(
     marks = ".," if decimal is None else check_choice("decimal mark", decimal, (".", ","))
     readings, stuck = {}, []
     for mark in marks:
-        values = []
+        values: list[float] = []
         for text in texts:
             if (value := number(text, mark)) is None:
                 stuck.append(len(values))

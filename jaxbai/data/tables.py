@@ -51,7 +51,8 @@ def read_table(source: Any, known: Sequence[str], sheet: str | None = None) -> S
     path, keys = checked_file(source), set(map(key, known)) - {""}
 
     def score(cells: list[str]) -> int:
-        return len(keys & set(map(key, cells))) * (sum(map(bool, cells)) > 1)
+        title = sum(map(bool, cells[1:])) < 1 + (len(cells) > 2 and not cells[0])
+        return 0 if title else len(keys & set(map(key, cells)))
 
     def header_line(lines: list[str]) -> str:  # it has no decimal commas to mislead the sniffer
         return max(lines, key=lambda line: score(re.split(r"[;\t|,]", line)), default="")
@@ -109,6 +110,8 @@ def _fitted(path: Path, header: list[str], rows: Rows) -> Rows:
     width = len(header)
     for number, row in rows:
         if len(row) != width:
+            if not any(map(str.strip, row)):
+                continue
             if any(map(str.strip, row[width:])) or (width // 2 < len(row) < width):
                 raise InputError(
                     f"{path}, row {number}, has {len(row)} cells where the header has {width}. "

@@ -136,7 +136,7 @@ def play(key: Array, game: Game) -> Outcome:
     curves = jnp.where(game.times < horizon, end.curves.T, last[:, None])
     plays = end.wins.sum(0) + end.wins.sum(1)
     chosen = seating.arms[plays.argmax()], jnp.sum(plays * (gaps > 0))
-    return Outcome(last[0], *end.spent, (~end.legal).astype(jnp.int32), *curves, *chosen)
+    return Outcome._make([last[0], *end.spent, (~end.legal).astype(jnp.int32), *curves, *chosen])
 
 
 def ask(adversary: Adversary, key: Array, view: View) -> Move:

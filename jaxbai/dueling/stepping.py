@@ -59,12 +59,12 @@ def play_stretch(
                 won=add(so_far.won, (left, right), won),
                 lost=add(so_far.lost, (left, right), count - won),
             )
-        state = _like(so_far.state, learner.update(so_far.state, Duel(so_far.time, *move, won)))
+        state = like(so_far.state, learner.update(so_far.state, Duel(so_far.time, *move, won)))
         return so_far._replace(state=state, reach=reach(state, so_far.time) * (count.sum() > 0))
 
     def duel(so_far: Stretch) -> Stretch:
         now = counters(so_far.time)
-        pair = _pair(learner.select(derive(select_key, *now), so_far.state, so_far.time + 1))
+        pair = checked_pair(learner.select(derive(select_key, *now), so_far.state, so_far.time + 1))
         left, right = (pin(jnp.clip(arm, 0, size - 1).astype(jnp.uint32)) for arm in pair)
         won = (uniform(duel_key, *now) < shown[left, right]).astype(int)
         legal = (left == pair[0]) & (right == pair[1])
@@ -110,13 +110,14 @@ def _rule_on(legal: Array, so_far: Stretch) -> Stretch:
     return so_far._replace(contests=jnp.where(legal, so_far.contests, -1))
 
 
-def _pair(chosen: Any) -> tuple[Array, Array]:
+def checked_pair(chosen: Any) -> tuple[Array, Array]:
+    """The two arms that a `select` returned."""
     if not hasattr(chosen, "__len__") or jnp.shape(jnp.asarray(chosen)) != (2,):
         raise InputError("A learner's `select` must return two arms: (left, right).")
     return jnp.asarray(chosen[0]), jnp.asarray(chosen[1])
 
 
-def _like(old: Any, new: Any) -> Any:
+def like(old: Any, new: Any) -> Any:
     """The new state, once it is known to have the old one's shapes and types."""
 
     def form(state: Any) -> Any:

@@ -17,7 +17,7 @@ from jaxbai.core import kernels
 from jaxbai.core.draws import derive, uniform
 from jaxbai.core.updates import add, pin
 from jaxbai.dueling.protocol import Duel, Problem
-from jaxbai.dueling.stepping import _like, _pair
+from jaxbai.dueling.stepping import checked_pair, like
 
 
 class Progress(NamedTuple):
@@ -54,7 +54,7 @@ def _play(
 
     def choose(now: Progress) -> Array:
         pair = learner.select(derive(select_key, now.time), now.state, now.time + 1)
-        return jnp.stack(_pair(pair)).astype(int)
+        return jnp.stack(checked_pair(pair)).astype(int)
 
     def legal(pair: Array) -> Array:
         return (pair.min() >= 0) & (pair.max() < size)
@@ -76,7 +76,7 @@ def _play(
         coin = uniform(coin_key, now.time) < jnp.where(first == second, 0.5, queues.guess[at])
         won = jnp.where(real & (first != second), waiting, coin) ^ (first > second)
         shown = Duel(now.time + 1, pin(first), pin(second), jnp.ones((), int), won.astype(int))
-        state = _like(now.state, learner.update(now.state, shown))
+        state = like(now.state, learner.update(now.state, shown))
         now = Progress(shown.time, state, add(add(now.plays, shown.left, 1), shown.right, 1))
         return now, choose(now), add(used, at, (first != second).astype(int)), left - ~real
 
