@@ -3,13 +3,27 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import matplotlib
+import pandas as pd
 import pytest
 
 from jaxbai import cli
 from jaxbai.sweep import engine
 
 matplotlib.use("Agg")
+
+
+def pytest_configure():
+    """Compile with XLA's older code generator, where there is one: it takes half the time.
+
+    The processes that tests start keep the default, and their rows are compared with this one's.
+    Set XLA_FLAGS, even to nothing, to test with the default throughout.
+    """
+    if jax.__version_info__ < (0, 11) and "XLA_FLAGS" not in os.environ:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+            jax.jit(abs)(1)  # XLA reads its flags once
 
 
 @pytest.fixture
@@ -36,6 +50,18 @@ def command(monkeypatch, capsys, tmp_path):
             cli.main()
         code, printed = ending.value.code, "".join(capsys.readouterr())
         return (1, printed + code) if isinstance(code, str) else (code or 0, printed)
+
+    return run
+
+
+@pytest.fixture
+def reproduced(command, tmp_path):
+    """Runs the named experiments on a few trials, and returns their claims."""
+
+    def run(*names):
+        assert command("reproduce", *names, "--trials", 10, "--out", "paper")[0] == 0
+        assert all((tmp_path / f"paper/{name}.png").exists() for name in names)
+        return pd.concat(pd.read_csv(tmp_path / f"paper/{name}-claims.csv") for name in names)
 
     return run
 
