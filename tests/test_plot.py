@@ -1,8 +1,10 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
 import jaxbai
 from jaxbai import bai, plot
+from jaxbai.plot import layout
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,14 @@ def test_the_trade_off_sets_ranks_against_samples_and_stages(results):
     for ax, cost in zip(plot.trade_off(part).axes, costs, strict=True):
         (line,) = (line for line in ax.lines if line.get_label() == "robust-elimination")
         np.testing.assert_allclose(line.get_data(), [cost, means["rank"] / 20])
+
+
+def test_the_house_style_is_undone_but_a_notebook_stays_interactive():
+    with plt.rc_context():
+        with layout.styled():
+            plt.rcParams["interactive"] = True  # as a notebook's backend does when it starts
+        assert plt.isinteractive()
+        assert plt.rcParams["text.parse_math"]
 
 
 def test_an_unknown_axis_is_named(results):

@@ -71,6 +71,9 @@ def styled() -> Iterator[None]:
     """Use the house style for a while, leaving the user's settings alone."""
     with plt.rc_context(_STYLE):
         yield
+        # A notebook turns this on at its first figure, and without it would show no later one.
+        interactive = plt.isinteractive()
+    plt.rcParams["interactive"] = interactive
 
 
 def arrange(results: xr.Dataset, x: str | None) -> tuple[xr.Dataset, str, list[str]]:
