@@ -13,7 +13,7 @@ import xarray as xr
 from helpers import SPEC, noisy, wait_for
 
 import jaxbai
-from jaxbai import bai
+from jaxbai import bai, dueling
 from jaxbai.sweep import cluster, store
 
 # Dask's command line, kept from opening a socket to or on any other address.
@@ -93,6 +93,12 @@ def test_a_client_goes_on_from_a_local_run_and_stays_open(client, tmp_path, play
     xr.testing.assert_allclose(remote, noisy(trials=40_000, keep="summary"), rtol=1e-12)
     left = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "jaxbai" in n])
     assert list(left.values()) == [[]]
+
+
+def test_duels_and_their_curves_come_back_the_same(client):
+    players = dueling.Arithmetic(4), "wiwr", "reversal"
+    remote = jaxbai.run(*players, horizon=[100, 3000], trials=30, chunk=7, scheduler=client)
+    xr.testing.assert_identical(remote, jaxbai.run(*players, horizon=[100, 3000], trials=30))
 
 
 @jaxbai.record

@@ -114,7 +114,7 @@ def test_fast_sampling_matches_edited_samples(family, averaged, blind, edits):
         samples[:, slice(count) if count >= 0 else slice(count, None)] = value
         expected = np.sort(samples)[:, trimmed : pulls - trimmed].mean(1)
         rounded = (np.round(np.asarray(x, float) + 3e-6, 4) for x in (found, expected))
-        assert stats.ks_2samp(*rounded).pvalue > 2e-4, (pulls, trimmed, count, value)
+        assert stats.ks_2samp(*rounded, method="asymp").pvalue > 2e-4, (pulls, trimmed, count)
 
 
 @functools.partial(jax.jit, static_argnums=3)
