@@ -9,14 +9,13 @@ SOURCE = ""
 
 CELL = f'''\
 # Installs jaxbai if it is missing, and keeps the JAX and NumPy that are here.
-import os
 import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
 
 SOURCE = "{SOURCE}"
-SMALL = "JAXBAI_SMALL" in os.environ  # the tests run each notebook at a small size
+SMALL = False  # the tests run the other cells at a small size
 
 installed = {{package.name for package in metadata.distributions()}}
 if "jaxbai" not in installed:

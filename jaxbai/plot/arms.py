@@ -16,7 +16,7 @@ _SHOWN, _LETTERS = 30, 40  # arms in a figure, and letters of a name
 
 @layout.styled()
 def instance(arms: Any) -> Figure:
-    """The best 30 arms: their means and standard deviations, or chances against each other."""
+    """The best 30 arms: their means, or their chances against each other."""
     built = views.built(arms)
     table = views.describe(built)
     shown, size = table.head(_SHOWN), min(len(table), _SHOWN)
@@ -32,8 +32,8 @@ def instance(arms: Any) -> Figure:
         ax.set_xticks(range(size), names, rotation=60, ha="right", rotation_mode="anchor")
         ax.grid(False)
     else:
-        ax.errorbar(shown["mean"], range(size), None, shown["sd"], "o", ms=5, ecolor="0.75")
-        ax.set(xlabel="Mean reward, and one standard deviation", ylim=(size - 0.5, -0.5))
+        ax.plot(shown["mean"], range(size), "o", color="#0072B2", markersize=6)
+        ax.set(xlabel="Mean reward", ylim=(size - 0.5, -0.5))
     ax.set_yticks(range(size), names)
     if len(table) > size:
         ax.set_title(f"The best {size} of {len(table):,} arms")
