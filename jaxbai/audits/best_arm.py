@@ -74,13 +74,16 @@ def audit(instance: bai.Instance, setting: Setting, notes: list[str]) -> Played:
         attacks[f"promoting {instance.names[place - 1]}"] = Promote(place, in_range)
 
     arms, cells, tasks, refusals = _Built(instance), [], [], {}
+    unfit = {"knockout": "it is slow to simulate with so many arms"} if size > _KNOCKOUT else {}
+    if first > 2:
+        unfit["successive-elimination"] = "it would never stop while the best arms are tied"
     lead = float(instance.means[0] - instance.means[first - 1])
     for name in setting.learners or [name for name in LEARNERS if in_range or name != "pss"]:
         learner = _LEARNERS[name][0]
         if hasattr(learner, "assumed_gap"):  # not the least gap, which may be far down the field
             learner = dataclasses.replace(learner, assumed_gap=lead / 2)
-        if name == "knockout" and size > _KNOCKOUT and not setting.learners:
-            refusals[name] = f"It was left out, since it is slow to simulate past {_KNOCKOUT} arms."
+        if name in unfit and not setting.learners:
+            refusals[name] = f"It was left out, since {unfit[name]}."
             continue
         for budget in setting.budgets or BUDGETS:
             given = {"epsilon": budget, "seed": setting.seed}
