@@ -57,12 +57,14 @@ def for_arms(
         payoffs = [ranks, 0 * ranks]
     elif objective == "target":
         check_count("target", int(adversary.target), 1, size, "It is the rank of an arm.")  # type: ignore[arg-type]
+        if adversary.target not in instance.ranks:
+            raise InputError(f"No arm has rank {adversary.target}: tied arms share a better one.")
         payoffs = [ranks == adversary.target, -0.1 * np.abs(ranks - adversary.target) / size]
     elif design.guarantee is None:
         raise InputError('This learner promises no rank. Use objective="rank".')
     else:
         payoffs = [ranks > design.guarantee, 0.3 * np.minimum(ranks / design.guarantee, 1)]
-    table, relaxed = np.array(payoffs, np.float32), None
+    table, relaxed = np.array(payoffs, np.float32)[:, instance.ranks - 1], None
     if method == "relaxed":
         relaxed = _Paid(relaxed_arms.relax(instance, learner, adversary, epsilon), table)
     work = 12 * game.sampling.footprint(size)[1] * min(design.max_stages**0.5, 30)

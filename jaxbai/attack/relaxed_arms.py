@@ -58,6 +58,8 @@ def _obstacle(instance: bai.Instance, learner: Any, design: bai.Design) -> str:
         return "of the best-arm learners, only Algorithms 1 to 3 are relaxed"
     if type(instance.rewards) is not Normal or instance.rewards.sigma.ndim or design.groups > 1:
         return "it needs Gaussian rewards with one sigma, and a trimmed mean"
+    if instance.tied:
+        return "it needs distinct means"
     if design.pulls * instance.means.size > MAX_SAMPLES:
         return f"it draws every sample, and is limited to {MAX_SAMPLES:,} in a stage"
     return ""

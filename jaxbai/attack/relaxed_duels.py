@@ -55,6 +55,8 @@ def relax(
             "Of the dueling learners only WIWR, RUCB and Versatile-DB are relaxed, for a horizon "
             f'of up to {MAX_WORK:,} / K². Use method="evolution".'
         )
+    if game.gaps is not None:
+        raise InputError('Copeland regret has no relaxation. Use method="evolution".')
     if not isinstance(adversary, DuelAttack):
         raise InputError(f"A relaxed dueling game needs a DuelAttack; got {adversary!r:.100}.")
     fixed = int(game.winner), int(horizon), bool(game.sees_pair)

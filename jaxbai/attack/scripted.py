@@ -25,7 +25,8 @@ class Drift:
             check_number("shift_threshold", self.shift_threshold, 0)
 
     def __call__(self, key: Array, stage: Stage) -> Plan:
-        half_gap = jnp.min(stage.means[:-1] - stage.means[1:]) / 2
+        gaps = stage.means[:-1] - stage.means[1:]
+        half_gap = jnp.min(gaps, where=gaps > 0, initial=jnp.inf) / 2
         threshold = half_gap if self.shift_threshold is None else self.shift_threshold
         trimmed, pulls = jnp.max(stage.trimmed), jnp.max(stage.pulls)
 
