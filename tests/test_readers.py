@@ -60,6 +60,11 @@ def workbook(path, rows):
     return path
 
 
+def frame(path, rows):
+    cells = [[np.nan if cell == "" else cell for cell in row] for row in rows[1:]]
+    return pd.DataFrame(cells, columns=rows[0]).set_index(rows[0][0])
+
+
 def save(path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
@@ -81,11 +86,7 @@ SAVED = {
     "gaps": lambda path, rows: save(path, lines(rows).replace("\n", "\n\n,,\n")),
     "percent": lambda path, rows: save(path, lines(rows, number=lambda x: f"{x:.0%}")),
     "workbook": workbook,
-    "frame": lambda path, rows: (
-        (frame := pd.DataFrame(rows[1:], columns=rows[0]))
-        .set_index(frame.columns[0])
-        .replace("", np.nan)
-    ),
+    "frame": frame,
 }
 
 

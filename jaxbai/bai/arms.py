@@ -1,6 +1,7 @@
 """The arms of the best-arm game, and the paper's: Gaussian rewards with one sigma."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -31,7 +32,7 @@ class Instance:
     def rewards(self) -> Rewards:
         return Normal(np.asarray(self.sigma)) if self.law is None else self.law
 
-    @property
+    @functools.cached_property
     def ranks(self) -> np.ndarray:
         """[K] one more than the number of better arms, so tied arms share a rank: 1, 2, 2, 4."""
         return np.searchsorted(-self.means, -self.means) + 1
@@ -42,7 +43,7 @@ class Instance:
 
     def name_of(self, rank: int) -> str:
         """The name of the arm that has a rank, or the names of those that share it."""
-        end = np.searchsorted(-self.means, -self.means[rank - 1], "right")
+        end = self.ranks.searchsorted(rank, "right")
         return listing(self.names[rank - 1 : end], separator=" | ")
 
 
