@@ -133,7 +133,7 @@ def _shares(findings: Findings) -> Iterable[Any]:
         table = findings.by_budget.pivot(index="learner", columns="budget", values=goal)
         rows = ([n, *map(cell, table.loc[n])] for n in findings.verdicts["learner"])
         caption = f"Trials that picked {name}, under the worst attack at each budget"
-        yield _table(["Learner", *map(findings.terms.amount, table.columns)], rows, caption)
+        yield _table(["Budget", *map(findings.terms.amount, table.columns)], rows, caption)
 
 
 def _arms(findings: Findings) -> Iterable[Any]:
@@ -160,9 +160,11 @@ def _scores(findings: Findings) -> Figure:
     ax.set_xticks(range(table.shape[1]), list(map(terms.amount, table.columns)))
     ax.set(xlabel=f"Budget: {terms.measure} {terms.budget}", ylabel=terms.score)
     ax.set_title("Under the worst attack at each budget; lower is better")
-    if terms.duels and table.min(axis=None) > 0:
+    if terms.duels and table.max(axis=None) > 100 * table.min(axis=None) > 0:
         ax.set_yscale("log")
         layout.plain_powers(ax.yaxis)
+    else:
+        ax.set_ylim(0)
     figure.legend(loc="outside right center")
     return figure
 

@@ -71,8 +71,8 @@ def _preferences(reader: Compared, insists: bool) -> tuple[dueling.Instance, lis
     if not wins.chances:
         played = (wins.counts + wins.counts.T)[~wins.unmet & ~np.eye(len(table), dtype=bool)]
         notes.append(
-            f"A pair's share of wins is taken as the truth. It rests on {played.min():,.0f} "
-            f"comparisons at the least, and {np.median(played):,.0f} at the median."
+            f"A pair's share of wins is taken as the truth. The median pair met "
+            f"{np.median(played):,.0f} times, and the rarest {played.min():,.0f}."
         )
     no_winner = (table > table.T).sum(1).max() < len(table) - 1
     regret = "copeland" if no_winner and not insists else reader.regret

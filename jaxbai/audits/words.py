@@ -92,8 +92,8 @@ def story(findings: Findings, verdict: Any) -> str:
             f"It withstood {amount} {terms.budget}, at a cost of up to {count(cost)} {terms.cost}."
         )
     broken = own[(own["budget"] > 0) & (own["best"] < ENOUGH)]
-    if math.isnan(verdict.best_to):  # a wrong pick now and then is its own doing
-        broken = broken[broken["share"] >= 0.5]
+    if math.isnan(verdict.best_to):  # its usual mistakes are not the attacker's doing
+        broken = broken[(broken["share"] >= 0.5) & (broken["arm"] != own["arm"].iloc[0])]
     for row in pd.concat([broken.head(1), broken.iloc[1:].tail(1)]).itertuples():
         said.append(
             f"At a budget of {terms.amount(row.budget)}, an attacker got {quoted(row.arm)}, of "
