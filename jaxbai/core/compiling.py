@@ -27,6 +27,8 @@ def jit(function: Callable[..., Any]) -> Any:
     options = {
         "xla_disable_hlo_passes": ",".join(passes),
         "xla_backend_optimization_level": 1,  # more unrolling is slower to compile and to run
+        # Shared buffers put operations in sequence, so that fewer are handed to other threads.
+        "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     }
     return jax.jit(function, compiler_options=options | WIDE)
 
