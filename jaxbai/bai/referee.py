@@ -42,6 +42,7 @@ class Game:
     rewards: Rewards
     support: ArrayLike  # [2]
     num_arms: ArrayLike
+    ranks: Any  # [widths[0]] if tied arms share them, and else None
     terms: Terms
     pulls: Any  # its type is that of sample counts
     trim: Ratio | None  # None where nothing is trimmed
@@ -142,7 +143,8 @@ def _play(key: Array, game: Game, kept: Any) -> tuple[Outcome, Any]:
 
     outcome, anyone = progress.outcome, below(derive(key, 0, 1), game.num_arms) + 1
     rank = jnp.where(outcome.status == NO_ARM_LEFT, anyone, outcome.rank)
-    return outcome._replace(rank=rank), progress.kept
+    shared = rank if game.ranks is None else game.ranks[rank - 1]
+    return outcome._replace(rank=shared), progress.kept
 
 
 def _seat(key: Array, game: Game) -> _Seating:
@@ -208,7 +210,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
 
     def decide(estimates: Array) -> tuple[Decision, Any]:
         (keep, stop), new_state = game.learner.update(update_key, view(estimates, total), state)
-        _check_decision(keep, stop, active)
+        check_decision(keep, stop, active)
         return Decision(reveal(keep) & active, jnp.asarray(stop, bool)), new_state
 
     def foresee(estimates: Array) -> Decision:
@@ -296,7 +298,8 @@ def _check_pulls(asked: Any, active: Array) -> Array:
     return jnp.broadcast_to(asked, active.shape)
 
 
-def _check_decision(keep: Any, stop: Any, active: Array) -> None:
+def check_decision(keep: Any, stop: Any, active: Array) -> None:
+    """Refuse, while tracing, a decision of the wrong shape or type."""
     if jnp.shape(keep) != active.shape or jnp.result_type(keep) != jnp.bool_ or jnp.ndim(stop):
         raise InputError(
             f"A Decision needs a boolean mask of shape {active.shape} and one boolean; got "
