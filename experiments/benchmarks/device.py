@@ -104,7 +104,7 @@ def training_rate() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=5, help="of each timed run")
-    parser.add_argument("--profile", metavar="DIR", help="write JAX's trace of each timed run")
+    parser.add_argument("--profile", metavar="DIR", help="write JAX's trace of each timed sweep")
     options = parser.parse_args()
     devices = f"{jax.local_device_count()} x {jax.local_devices()[0].device_kind}"
     print(f"JAX {jax.__version__} on {devices}, {engine.workers()} programs at a time\n")
