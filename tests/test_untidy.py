@@ -67,6 +67,14 @@ def test_names_stay_text_in_plots(results):
     assert heights == [[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
 
 
+def test_an_export_names_the_arm_that_was_picked(tmp_path):
+    arms = bai.Means([3, 2, 3, 1, 1], names=["=1+1", "NA", "x", "y", "z"], ties="share")
+    jaxbai.run(arms, bai.Naive(pulls=10), "optimistic", [0, 0.2], trials=1, out=tmp_path / "o")
+    jaxbai.export(tmp_path / "o", tmp_path / "rows.csv")
+    rows = pd.read_csv(tmp_path / "rows.csv", keep_default_na=False)
+    assert rows["picked"].tolist() == ["'=1+1 | x", "NA"]
+
+
 def test_copeland_regret_and_names_in_an_export(tmp_path):
     arms = dueling.Matrix(RING, NAMES[:4], regret="copeland")
     np.testing.assert_allclose(arms.build().gaps, [0, 0, 1 / 3, 1 / 3])

@@ -17,6 +17,7 @@ class Ready(NamedTuple):
     facts: dict[str, Any]  # what results show beside the trials
     arms: str  # a hash of the arms, whichever file they came from
     times: tuple[int, ...] = ()  # at which its curves are read
+    names: tuple[str, ...] = ()  # by rank, if the arms have names of their own
 
 
 class Adapter(Protocol):

@@ -146,7 +146,16 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
     stages = getattr(game.sampling, "stages", None)
     alone = alone and isinstance(stages, Fast) and not stages.by_arm and not game.shuffle
     task = Task(play, game, seed, game.double, held, 10**5 if alone else work, own_code, alone)
-    return Ready(task, facts, _digest(instance))
+    return Ready(task, facts, _digest(instance), names=_names(instance))
+
+
+@functools.lru_cache(maxsize=16)
+def _names(instance: Instance) -> tuple[str, ...]:
+    if instance.names.dtype != object:
+        return ()
+    ranks = instance.ranks.tolist()
+    named = {rank: instance.name_of(rank) for rank in set(ranks)}
+    return tuple(named[rank] for rank in ranks)
 
 
 @functools.lru_cache(maxsize=16)

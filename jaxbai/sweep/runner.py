@@ -123,6 +123,11 @@ class Sweep:
             self.manifest |= {"curves": game.CURVES, "times": times}
             for entry, cell in zip(self.manifest["cells"], ready, strict=True):
                 entry["times"] = cell.times
+        if any(cell.names for cell in ready):
+            lists: dict[tuple[str, ...], int] = {}
+            for entry, cell in zip(self.manifest["cells"], ready, strict=True):
+                entry["names"] = lists.setdefault(cell.names, len(lists))
+            self.manifest["names"] = list(lists)
         if self.out:
             store.check_folder(self.out, self.manifest)
             parts = {"arms": arms, "learner": learner, "adversary": adversary}

@@ -93,9 +93,14 @@ def _filled(sink: Sink, folder: Path | str) -> Sink:
 def _frames(manifest: Manifest, found: Iterable[Piece], curves: bool) -> Iterator[pd.DataFrame]:
     """The rows, about `_ROWS` at a time whatever the pieces' sizes."""
     labels, statuses = axes.labels(manifest), pd.array(manifest["statuses"])
+    lists = manifest.get("names", [])
+    names = pd.array([name for each in lists for name in each], "string")
+    starts = np.cumsum([0, *map(len, lists)])[[cell.get("names", 0) for cell in manifest["cells"]]]
 
     def frame(parts: list[Arrays]) -> pd.DataFrame:
         block = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        if lists:
+            block["picked"] = names.take(starts[block["cell"]] + block["rank"] - 1)
         rows = labels.iloc[block.pop("cell")].reset_index(drop=True)
         rows.insert(2, "trial", block.pop("trial"))
         return rows.assign(
