@@ -23,6 +23,7 @@ from jaxbai.core.draws import bits, derive, to_uniform
 from jaxbai.core.records import record
 
 MAX_SAMPLES = 2**20  # in a stage
+_EDGE = 1 - 2.0**-23  # rounding can carry a ratio to 1, whose normal quantile is infinite
 
 
 @record
@@ -158,7 +159,7 @@ def _shifted(key: Array, game: RelaxedArms) -> Array:
     # Running totals of exponential gaps, over the last, are sorted uniform numbers.
     words = bits(key, jnp.arange(game.pulls + 1)[:, None], jnp.arange(len(game.means)))
     totals = _running(-jnp.log(to_uniform(words)))
-    noise = 2**0.5 * lax.erf_inv((2 * totals[:-1] / totals[-1] - 1) * (1 - 1e-7))
+    noise = 2**0.5 * lax.erf_inv(jnp.clip(2 * totals[:-1] / totals[-1] - 1, -_EDGE, _EDGE))
     width = game.pulls - 2 * game.trimmed
     sums = _running(jnp.pad(noise, ((1, 0), (0, 0))))
     return ((sums[width:] - sums[:-width]) / width).astype(game.means.dtype)

@@ -82,7 +82,8 @@ def train(
     begin, climb = _over_all(optimiser.init), _over_all(functools.partial(_climb, optimiser))
 
     policies = best = _over_all(random)(jax.random.split(start_key, shape))
-    state, diverged, steps, curves = begin(policies), np.zeros(shape, bool), [], []
+    state, diverged, steps = begin(policies), np.zeros(shape, bool), []
+    curves: list[np.ndarray] = []
     for step, level in enumerate([None, *np.geomspace(*ends, length).tolist()]):
         if level is not None:
             estimate = _ESTIMATORS[schedule.method]
