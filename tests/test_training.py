@@ -50,7 +50,7 @@ def test_the_command_trains_saves_and_plays_an_adversary_for_each_budget(command
     # The spending adds up to what the referee counted.
     report = attack.Trained.load("found").members[1].report
     spent = np.sum(report["spending"]["down"]) + np.sum(report["spending"]["up"])
-    assert spent == pytest.approx(results["corrupted"][1].mean(), rel=0.1)
+    assert spent == pytest.approx(float(results["corrupted"][1].mean()), rel=0.1)
 
     before = contents(Path("found"))
     assert "another adversary" in command("attack", "attack.toml", "--out", "found")[1]
