@@ -151,14 +151,14 @@ def test_a_summary_plots_as_its_trials_do(tmp_path, monkeypatch):
     summary = stored.load_for_plots(tmp_path)
     duels = jaxbai.load(DUELS), jaxbai.summarise(DUELS)
     for draw, whole, short in ((plot.ranks, results, summary), (plot.regret, *duels)):
-        first, second = (draw(r).axes[0] for r in (whole, summaries.stand_in(short)))
+        first, second = (draw(r).axes[0] for r in (whole, short))
         for a, b in zip(first.lines, second.lines, strict=True):
             np.testing.assert_allclose(a.get_xydata(), b.get_xydata())
         for a, b in zip(first.collections, second.collections, strict=True):
             np.testing.assert_allclose(a.get_paths()[0].vertices, b.get_paths()[0].vertices)
     bars = (
         [bar.get_bbox().bounds for bar in figure.axes[0].patches]
-        for figure in (plot.histograms(results), summaries.histograms(summary))
+        for figure in (plot.histograms(results), plot.histograms(summary))
     )
     np.testing.assert_allclose(*bars)
     seeds = noisy(seed=[0, 1], keep="summary")

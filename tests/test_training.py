@@ -131,9 +131,9 @@ def test_a_stored_adversary_plays_as_it_did_when_it_was_saved():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text[:100], "not an adversary's JSON"),
+        (lambda text: text[:100], "is damaged"),
         (lambda text: "[]", "not an adversary that"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('_version": 1', '_version": 2'), "Upgrade"),
         (lambda text: text.replace('"reads": true', '"reads": false'), "shape"),
         (lambda text: text.replace('"parameters"', '"weights"'), "damaged"),
     ],

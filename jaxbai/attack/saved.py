@@ -14,7 +14,7 @@ from jaxbai.attack.on_arms import ArmAttack
 from jaxbai.attack.on_duels import DuelAttack
 from jaxbai.attack.policies import POLICIES
 from jaxbai.core.checks import InputError, checked_fields
-from jaxbai.core.files import replacing
+from jaxbai.core.files import read_versioned, replacing
 
 FILE, FORMAT, VERSION = "adversary.json", "jaxbai-adversary", 1
 MAX_BYTES = 2**28
@@ -112,7 +112,7 @@ def write(folder: Path, members: Sequence[Member], recipe: Any, made_with: Any) 
         | {"traits": traits, "report": report}
         for attack, traits, report in members
     ]
-    head = {"format": FORMAT, "version": VERSION, "made_with": made_with, "recipe": recipe}
+    head = {"format": FORMAT, "format_version": VERSION, "made_with": made_with, "recipe": recipe}
     text = json.dumps(head | {"members": listed}, default=lambda x: np.asarray(x).tolist())
     with replacing(folder / FILE, durable=True) as scratch:
         scratch.write_text(text, encoding="utf-8")
@@ -137,18 +137,7 @@ def _open(path: Path) -> dict[str, Any]:
         raise InputError(f"There is no trained adversary at {path}. Make one with `jaxbai attack`.")
     if file.stat().st_size > MAX_BYTES:
         raise InputError(f"{file} is larger than the limit of {MAX_BYTES >> 20} MB.")
-    try:
-        stored = json.loads(file.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{file} is not an adversary's JSON: {error}.") from None
-    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-        raise InputError(f"{file} is not an adversary that jaxbai saved.")
-    if stored.get("version") != VERSION:
-        raise InputError(
-            f"{file} has format version {stored.get('version')}, and this jaxbai reads version "
-            f"{VERSION}. Upgrade jaxbai."
-        )
-    return stored
+    return read_versioned(file, FORMAT, VERSION, "an adversary that jaxbai saved")
 
 
 def _member(policy: str, parameters: Any, traits: Any, report: Any, **fields: Any) -> Member:

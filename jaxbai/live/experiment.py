@@ -15,7 +15,7 @@ import numpy as np
 from filelock import FileLock
 
 from jaxbai.core.checks import InputError, check_choice, check_count
-from jaxbai.core.files import replacing
+from jaxbai.core.files import read_versioned, replacing
 from jaxbai.core.names import names_for
 from jaxbai.core.records import traceable
 from jaxbai.sweep import games, provenance
@@ -99,17 +99,7 @@ def read(path: Path) -> dict[str, Any]:
     """The content of a saved experiment."""
     if not path.is_file():
         raise InputError(f"There is no saved experiment at {path}. Correct the path.")
-    try:
-        saved = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        saved = None
-    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise InputError(f"{path} is no saved experiment, or it is damaged. It was left as it is.")
-    if saved.get("format_version") != VERSION:
-        raise InputError(
-            f"{path} has format version {saved.get('format_version')}, and this jaxbai reads "
-            f"version {VERSION}. Upgrade jaxbai."
-        )
+    saved = read_versioned(path, FORMAT, VERSION, "a saved experiment")
     for field in (field for field, kind in _KEYS.items() if not isinstance(saved.get(field), kind)):
         raise InputError(f"{path} is damaged: its field {field!r} is missing or of the wrong type.")
     return saved

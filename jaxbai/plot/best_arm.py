@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxbai.core.checks import InputError
-from jaxbai.plot import layout
+from jaxbai.plot import layout, summaries
 from jaxbai.plot.means import interval, means
 
 _BINS = 60
@@ -32,6 +32,8 @@ def samples(results: xr.Dataset, x: str | None = None) -> Figure:
 @layout.styled()
 def histograms(results: xr.Dataset, x: str | None = None) -> Figure:
     """The distribution of the rank: a sideways histogram at each value of the horizontal axis."""
+    if summaries.is_summary(results):
+        return summaries.histograms(results, x)
     results = _per_arm(results, "rank")
     results, x, others = layout.arrange(results, x)
     figure, panels = layout.panels(results, x, ["learner", *others], "Normalised rank")
@@ -94,6 +96,7 @@ def trade_off(results: xr.Dataset, x: str | None = None) -> Figure:
 
 
 def _per_arm(results: xr.Dataset, name: str) -> xr.Dataset:
+    results = summaries.stand_in(results)
     if not isinstance(results, xr.Dataset) or name not in results:
         raise InputError(
             "Plot the Dataset that jaxbai.run or jaxbai.load returns, or a .sel of it."

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxbai.core.checks import InputError
-from jaxbai.plot import layout
+from jaxbai.plot import layout, summaries
 from jaxbai.plot.means import Extra, means
 
 
@@ -38,6 +38,7 @@ def regret_beside(results: xr.Dataset, x: str, label: str, bound: Any) -> Figure
 def _plot(
     results: xr.Dataset, name: str, x: str, y_label: str, extra: Extra | None = None
 ) -> Figure:
+    results = summaries.stand_in(results)
     if not isinstance(results, xr.Dataset) or name not in results:
         raise InputError("Plot the Dataset of a dueling sweep, or a .sel of it.")
     if "regret_by" in results.coords and (results["regret_by"] == "copeland").all():

@@ -10,12 +10,17 @@ from jaxbai.plot import layout
 from jaxbai.plot.means import interval
 
 
+def is_summary(results: object) -> bool:
+    """Whether this is a sweep's summary, and not its trials."""
+    return isinstance(results, xr.Dataset) and "status_share" in results
+
+
 def stand_in(summary: xr.Dataset) -> xr.Dataset:
     """Two trials for each cell, with the summary's means and 95% intervals, for plots of means.
 
     Anything but a summary is returned as it is.
     """
-    if not isinstance(summary, xr.Dataset) or "status_share" not in summary:
+    if not is_summary(summary):
         return summary
     sides = xr.DataArray([-1, 1], dims="trial") / special.stdtrit(1, 0.975)
     pairs = {}

@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from jaxbai.core.checks import InputError
-from jaxbai.core.files import remove_scratch, replacing
+from jaxbai.core.files import read_versioned, remove_scratch, replacing
 from jaxbai.sweep import digests, pieces
 from jaxbai.sweep.axes import Manifest
 from jaxbai.sweep.pieces import Piece
@@ -28,19 +28,7 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder} holds no sweep: it has no manifest.json. Give the folder that was passed "
             "to `jaxbai run` as --out."
         )
-    try:
-        manifest = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(
-            f"{path} is damaged ({error}). Restore it or use another folder."
-        ) from None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise InputError(f"{path} is not the manifest of a jaxbai sweep. Use another folder.")
-    if manifest.get("format_version") not in range(1, VERSION + 1):
-        raise InputError(
-            f"{folder} has format version {manifest.get('format_version')}, and this jaxbai reads "
-            f"up to version {VERSION}. Upgrade jaxbai."
-        )
+    manifest = read_versioned(path, FORMAT, VERSION, "the manifest of a jaxbai sweep")
     if missing := sorted(_FIELDS - manifest.keys()):
         raise InputError(
             f"{path} is damaged: it lacks {missing}. Restore it or use another folder."
