@@ -20,6 +20,7 @@ start = time.process_time()
 sweep()
 print(f"again: {{(time.process_time() - start) / {size} / {trials} * 1e9:.0f}} CPU ns an arm")
 """
+DUEL = "import jaxbai; jaxbai.run(jaxbai.dueling.Arithmetic(5), 'wiwr', horizon=1000, trials=1)"
 
 
 def measure(title: str, *arguments: str, show: bool = False) -> None:
@@ -42,8 +43,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as out:
         data = ["--pkis2", path] if path else []
         measure("jaxbai reproduce", "-m", "jaxbai", "reproduce", "--out", out, *data)
+    measure("K = 5, one dueling trial", "-c", DUEL)
     measure("K = 5, one trial", "-c", SWEEP.format(size=5, trials=1))
-    for size in (1000, 10_000, 100_000, 1_000_000):
+    for size in (10_000, 100_000, 1_000_000):
         script = SWEEP.format(size=size, trials=250)
         measure(f"K = {size:,}, 250 trials, run twice", "-c", script, show=True)
 
