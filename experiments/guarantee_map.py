@@ -33,7 +33,9 @@ def main(out):
         axes.imshow(table, cmap="Oranges", vmin=0, vmax=1.6, origin="lower", aspect="auto")
         for row, values in enumerate(table.values):
             for column, value in enumerate(values):
-                axes.text(column, row, f"{value:.1%}" if value else "0", ha="center", va="center")
+                axes.text(
+                    column, row, f"{100 * value:.3g}%" if value else "0", ha="center", va="center"
+                )
         axes.set_xticks(range(len(EPSILON)), EPSILON)
         axes.set_yticks(range(len(ARMS.sigma)), ARMS.sigma)
         axes.set(title=title, xlabel="ε")

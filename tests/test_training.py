@@ -14,6 +14,7 @@ from helpers import contents
 import jaxbai
 from jaxbai import InputError, Learned, attack, bai, dueling
 from jaxbai.plot import training as plots
+from jaxbai.sweep.attacks import train_spec
 
 STORED = Path(__file__).parent / "stored"
 ARMS, QUICK = bai.Ladder(30), {"steps": 40, "restarts": 8}
@@ -54,6 +55,8 @@ def test_the_command_trains_saves_and_plays_an_adversary_for_each_budget(command
 
     before = contents(Path("found"))
     assert "another adversary" in command("attack", "attack.toml", "--out", "found")[1]
+    assert train_spec("attack.toml", "found", steps=30).members[1].report == report
+    assert results["trained_at"][1].item().endswith("epsilon=0.1")
     assert "names an adversary" in command("attack", "play.toml", "--out", "other")[1]
     assert contents(Path("found")) == before
 
@@ -87,7 +90,8 @@ def test_a_few_flips_make_rucb_play_the_worse_arm_for_good():
 
 def test_training_that_diverges_says_so_and_keeps_the_best():
     wild = optax.chain(
-        optax.adam(0.1), optax.scale_by_schedule(lambda t: jnp.where(t > 14, jnp.nan, 1))
+        optax.noisy_sgd(0.01, key=0),
+        optax.scale_by_schedule(lambda t: jnp.where(t > 14, jnp.nan, 1)),
     )
     with pytest.warns(RuntimeWarning, match="diverged"):
         trained = jaxbai.train(ARMS, Greedy(), 0.1, optimiser=wild, **QUICK)
@@ -155,6 +159,8 @@ def test_a_bad_file_is_named(change, message, tmp_path):
         ({"method": "relaxed", "learner": "lucb"}, "no relaxation"),
         ({"policy": "tabel"}, "Did you mean 'table'"),
         ({"step": 3}, "Unknown"),
+        ({"optimiser": optax.lbfgs()}, "only gradients"),
+        ({"steps": 10**7, "restarts": 1000}, "max_hours"),
         ({"restarts": 0}, "restarts"),
         ({"optimiser": "adam"}, "optax"),
         ({"epsilon": None}, "needs epsilon"),
@@ -179,3 +185,33 @@ def test_an_adversary_of_one_game_is_refused_in_the_other():
     assert isinstance(
         Learned(STORED / "adversary-1/dueling.json").members[0].attack, attack.DuelAttack
     )
+
+
+def test_each_cell_meets_the_member_that_was_trained_nearest(tmp_path):
+    (first,), members = Learned(STORED / "adversary-1/best-arm.json").members, []
+    for size, sigma in [(10, 1.0), (10, 0.1), (500, 1.0), (500, 0.1)]:
+        traits = first.traits | {"arms.num_arms": size, "arms.sigma": sigma}
+        members.append(first._replace(traits=traits, report={"at": {"K": size, "sigma": sigma}}))
+    both = [Learned(members=members, label="grid"), Learned(STORED / "adversary-1/best-arm.json")]
+    for arms, at in [
+        (bai.Ladder(400), "K=500, sigma=0.1"),
+        (bai.Means([0, 1], 2.0), "K=10, sigma=1.0"),
+    ]:
+        manifest = jaxbai.Sweep(arms, "naive", both, 0.1).manifest
+        assert manifest["cells"][0]["facts"]["trained_at"] == at
+    assert manifest["axes"]["adversary"] == ["learned(label=grid)", "learned(label=best-arm.json)"]
+
+
+@pytest.mark.parametrize(
+    ("adversary", "settings", "message"),
+    [
+        (lambda path: Learned(path), {}, "budget = 25"),
+        (lambda path: Learned(path), {"budget": float("inf")}, "hours"),
+        (lambda path: attack.Trained.load(path), {}, "Pass its `.adversary`"),
+        (lambda path: attack.Drift(), {}, "does not play"),
+    ],
+)
+def test_a_dueling_sweep_refuses_what_it_cannot_play_fairly(adversary, settings, message):
+    adversary = adversary(STORED / "adversary-1/dueling.json")
+    with pytest.raises(InputError, match=message):
+        jaxbai.Sweep(dueling.Arithmetic(2), "rucb", adversary, horizon=10**12, **settings)

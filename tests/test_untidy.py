@@ -86,3 +86,37 @@ def test_copeland_regret_and_names_in_an_export(tmp_path):
     assert set(pd.read_csv(tmp_path / "rows.csv")["arm"]) == {"'=1+1", "$x$"}
     with pytest.raises(InputError, match="not Copeland"):
         dueling.theory.theorem_1(arms, 100)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("variant,converted,count\nA,0,900\nA,1,100\nB,0,1000\nB,1,1000\n", "only 0 or 1"),
+        ("model,1,2,3,mean\ngood,90,91,89,90\nbad,10,12,20,14\n", "not the mean"),
+        ("model,score_1,score_2\ngood,90,91\nbad,10,12\n", "Say which"),
+    ],
+)
+def test_a_table_that_could_mean_two_things_is_refused(text, message, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        jaxbai.Table(tmp_path / "table.csv").build()
+
+
+def test_a_frames_unused_columns_are_not_stored(tmp_path):
+    frame = pd.DataFrame({"arm": ["a", "b"], "mean": [1, 2], "email": "private@example.org"})
+    manifest = jaxbai.Sweep(jaxbai.Table(frame), "naive", epsilon=0, out=tmp_path).manifest
+    assert "private" not in str(manifest)
+
+
+def test_live_experiments_heed_a_readers_fields():
+    costs = pd.DataFrame({"arm": ["a", "b"], "reward": [1, 2]})
+    assert jaxbai.Table(costs, best="lowest").observations()["b"].tolist() == [-2]
+    log = pd.DataFrame({"left": "x", "right": "y", "winner": ["left", "tie"]})
+    experiment = jaxbai.live.Duels(["x", "y"], dueling.Rucb(), horizon=10)
+    experiment.tell(jaxbai.Battles(log, ties="drop"))
+    assert experiment.table()["duels"].tolist() == [1, 1]
+
+
+def test_the_runner_up_has_regret_where_copeland_winners_tie():
+    table = [[0.5, 0.6, 0.4, 0.6], [0.4, 0.5, 0.6, 0.6], [0.6, 0.4, 0.5, 0.6], [0.4, 0.4, 0.4, 0.5]]
+    assert dueling.Matrix(table, regret="copeland").build().runner_up == 3

@@ -29,6 +29,8 @@ class DuelAttack:
     policy: Policy
     reads: bool = jax.tree.static(default=True)
 
+    persists = True  # for the forecast of a trial's time
+
     @staticmethod
     def random(key: Array, policy: str = "network", reads: bool = True) -> "DuelAttack":
         """One with random parameters."""

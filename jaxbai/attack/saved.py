@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,16 +40,19 @@ class Learned:
     """
 
     path: Any = None
+    label: str | None = None  # tells it from others in one sweep; by default the folder's name
     members: Sequence[Member] = dataclasses.field(default=(), repr=False, metadata={"inner": True})
 
     def __post_init__(self) -> None:
         if not self.members:
             if not isinstance(self.path, str | Path):
                 raise InputError("The adversary 'learned' needs the `path` of an attack's folder.")
-            object.__setattr__(self, "path", str(self.path))
-            object.__setattr__(self, "members", read(Path(self.path)))
+            path = Path(self.path)
+            label = path.resolve().name if self.label is None else self.label
+            for name, value in {"path": path, "label": label, "members": read(path)}.items():
+                object.__setattr__(self, name, value)
 
-    def nearest(self, traits: Mapping[str, Any]) -> ArmAttack | DuelAttack:
+    def nearest(self, traits: Mapping[str, Any]) -> Member:
         """The member that met this learner, or else any, in the cell that differs least."""
         if (trained := self.members[0].traits["game"]) != traits["game"]:
             raise InputError(
@@ -61,13 +65,17 @@ class Learned:
             )
             return member.traits["learner"] != traits["learner"], sum(_apart(*p) for p in pairs)
 
-        return min(self.members, key=distance).attack
+        return min(self.members, key=distance)
 
 
-class Trained(NamedTuple):
+@dataclasses.dataclass(frozen=True, repr=False)
+class Trained:
     """What training found: an adversary for each cell of the grid."""
 
     members: Sequence[Member]
+
+    def __repr__(self) -> str:
+        return self.table().to_string(index=False)
 
     @classmethod
     def load(cls, path: Path | str) -> "Trained":
@@ -89,18 +97,24 @@ class Trained(NamedTuple):
 
 
 def _apart(one: Any, other: Any) -> float:
-    if one == other:
+    """The log of a ratio. A value that is missing or automatic says nothing."""
+    if one == other or None in (one, other):
         return 0
-    numbers = isinstance(one, int | float) and isinstance(other, int | float)
-    return min(1, abs(one - other) / (abs(one) + abs(other))) if numbers else 1
+    if not all(isinstance(value, int | float) for value in (one, other)):
+        return 1
+    low, high = sorted([abs(one), abs(other)])
+    return math.log(min(high / low, 1e18) if low else 1e3)
 
 
-def check_free(folder: Path, recipe: Any) -> None:
-    """Refuse a folder that holds an adversary which was trained in another way."""
+def holds(folder: Path, recipe: Any, repeatable: bool) -> bool:
+    """Whether a folder has this recipe's adversary. One that has another is refused."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder.")
-    if (folder / FILE).exists() and _open(folder).get("recipe") != json.loads(json.dumps(recipe)):
+    if not (folder / FILE).exists():
+        return False
+    if not repeatable or _open(folder).get("recipe") != json.loads(json.dumps(recipe)):
         raise InputError(f"{folder} holds another adversary. Name a new folder, or delete it.")
+    return True
 
 
 def write(folder: Path, members: Sequence[Member], recipe: Any, made_with: Any) -> None:

@@ -25,13 +25,25 @@ SELECTIONS = (8, 11, 14, 17)  # the checks at which the worse half of the restar
 RATE = {"evolution": 0.05, "relaxed": 0.08}
 
 
+class Effort(NamedTuple):
+    """The size of one arena's training."""
+
+    steps: int
+    restarts: int
+
+    @property
+    def trials(self) -> int:
+        """About how many it plays, with its checks."""
+        return 2 * PAIRS * self.restarts * (self.steps + 2 * CHECKS)
+
+
 @dataclasses.dataclass(frozen=True)
 class Schedule:
     """How to train: by "evolution" on the hard game, or by gradients of the "relaxed" one."""
 
     method: str = "evolution"
     steps: int | None = None  # by default 400, or fewer where trials are slow
-    restarts: int = 24
+    restarts: int | None = None  # by default 24, or fewer where they are very slow
     optimiser: Any = None  # any optax optimiser; by default Adam at a falling rate
     temperature: tuple[float, float] = (0.4, 0.03)  # the first and the last
     spread: tuple[float, float] = (0.3, 0.1)  # of the perturbations, likewise
@@ -39,19 +51,28 @@ class Schedule:
     def check(self) -> None:
         check_choice("method", self.method, _ESTIMATORS)
         check_count("steps", 1 if self.steps is None else self.steps, 1, 10**7)
-        check_count("restarts", self.restarts, 1, 1024)
+        check_count("restarts", 1 if self.restarts is None else self.restarts, 1, 1024)
         for name in ("temperature", "spread"):
             if np.shape(ends := getattr(self, name)) != (2,):
                 raise InputError(f"{name} must be two numbers, the first and last; got {ends!r}.")
             for end in ends:
                 check_number(name, end, 0, strict=True)
-        if self.optimiser is not None and not hasattr(self.optimiser, "update"):
-            raise InputError("optimiser must be one from optax, such as optax.adam(0.05).")
+        try:
+            if (optimiser := self.optimiser) is not None:
+                one = jnp.ones((2, 2))
+                jax.eval_shape(lambda: optimiser.update(one, optimiser.init(one), one))
+        except (AttributeError, TypeError) as error:
+            raise InputError(
+                "optimiser must be one from optax that needs only gradients, such as "
+                f"optax.adam(0.05): {error}."
+            ) from None
 
-    def length(self, arena: Arena) -> int:
-        """The number of steps."""
-        affordable = 2e11 / (arena.nanoseconds * 2 * PAIRS * self.restarts)
-        return int(np.clip(affordable, 20, 400) if self.steps is None else self.steps)
+    def effort(self, arena: Arena) -> Effort:
+        """What the user asked for, or else what fits a few minutes of one core, if any does."""
+        affordable = 2e11 / (arena.nanoseconds * 2 * PAIRS)
+        restarts = int(np.clip(affordable / 40, 2, 24) if self.restarts is None else self.restarts)
+        steps = np.clip(affordable / restarts, 20, 400) if self.steps is None else self.steps
+        return Effort(int(steps), restarts)
 
 
 class Found(NamedTuple):
@@ -73,7 +94,8 @@ def train(
 ) -> Found:
     """Train `restarts` random policies in each arena. Each step tells `tick` the best score."""
     start_key, step_key, check_key, choice_key, test_key = jax.random.split(key, 5)
-    shape, length = (stack.size, int(schedule.restarts)), schedule.length(stack.first)
+    length, restarts = schedule.effort(stack.first)
+    shape = (stack.size, restarts)
     arenas, rounds = np.arange(shape[0]), int(np.clip(length // 100, 1, 4))
     checks = np.ceil(np.linspace(0, length, CHECKS + 1)).astype(int)
     ends = schedule.temperature if schedule.method == "relaxed" else schedule.spread
@@ -115,15 +137,20 @@ def train(
 
 def take(tree: Any, index: Any) -> Any:
     """This part of every array."""
-    return jax.tree.map(lambda x: np.asarray(x)[index], tree)
+    return jax.tree.map(lambda x: (x if _is_key(x) else np.asarray(x))[index], tree)
+
+
+def _is_key(array: Any) -> bool:
+    return jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
 def _over_all(function: Callable[..., Any]) -> Any:
     return jax.jit(jax.vmap(jax.vmap(function)))
 
 
+@jax.jit
 def _merge(mask: np.ndarray, new: Any, old: Any) -> Any:
-    return jax.tree.map(lambda a, b: np.where(mask.T, a.T, b.T).T, *take((new, old), ...))
+    return jax.tree.map(lambda a, b: jnp.where(mask.T, a.T, b.T).T, new, old)
 
 
 def _finite(policies: Policy) -> np.ndarray:

@@ -55,8 +55,11 @@ class Battles(Compared):
     ties: str = "half"
     sheet: str | None = None
 
+    def drops_ties(self) -> bool:
+        return check_choice("ties", self.ties, ("half", "drop")) == "drop"
+
     def read(self) -> Wins:
-        dropped = check_choice("ties", self.ties, ("half", "drop")) == "drop"
+        dropped = self.drops_ties()
         names, left, right, won, count = self.log()
         size, tied, alone = len(names), won == 0.5, left == right
         check_arms("The log", size)

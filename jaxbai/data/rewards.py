@@ -30,7 +30,7 @@ USUAL = {
 }
 RATINGS = "counts of ratings"
 _CAPTIONS = {"unfunny": 1, "somewhatfunny": 2, "funny": 3}  # the New Yorker's contests
-_RATING = re.compile(r"(?i)(?:(?:rating|score|count|stars?)[ _]?)?(-?\d\d?)(?:\.0|[ _-]?stars?)?")
+_RATING = re.compile(r"(?i)(?:(?:rating|count|stars?)[ _]?)?(-?\d\d?)(?:\.0|[ _-]?stars?)?")
 _TOTALS = ("total", "totals", "grandtotal", "sum", "overall", "average", "mean")
 
 
@@ -81,14 +81,16 @@ class Table:
         named = [*(getattr(self, role) for role in USUAL), *(self.ratings or ()), *_CAPTIONS]
         sheet = read_table(self.path, all_names(USUAL, named), self.sheet)
         form, places, scores = self.form(sheet)
-        arm, *columns = take(sheet, [self._arm(sheet), *places])
+        mean = self._find(sheet, "mean") if form == RATINGS and not self.ratings else None
+        arm, *columns = take(sheet, [self._arm(sheet), *places, *([] if mean is None else [mean])])
+        stated = None if mean is None else columns.pop()
         names, (arms,) = arms_in(arm, repeated=len(arm.texts) < len(arm.rows))
         if key(names[arms[-1]]) in _TOTALS and arms[-1] not in arms[:-1]:
             raise InputError(
                 f"{arm.at(-1)} holds {names[arms[-1]]!r}, which looks like a summary of the rows "
                 "above. Delete the row, or if it is an arm, move it up."
             )
-        sign = 1 if check_choice("best", self.best, ("highest", "lowest")) == "highest" else -1
+        sign = self._sign()
         listed: dict[str, Any] = {"names": names, "ties": self.ties}
         if form in ("means", "observations"):
             values = sign * columns[0].flags(self.decimal)
@@ -98,7 +100,17 @@ class Table:
                 made = self._observed(sheet, arms, values, listed)
         else:
             counts = np.column_stack([c.numbers(self.decimal, counts=True) for c in columns])
+            if stated is not None:
+                _check_means(stated, stated.numbers(self.decimal), counts, scores)
             if form == "successes and trials":
+                flags = len(names) < len(arms) and counts[:, 0].max() == 1 < counts[:, 1].max()
+                if flags and self.successes is None:
+                    raise InputError(
+                        f"{sheet.source} has several rows for an arm, and only 0 or 1 under "
+                        f"{columns[0].name!r}. If that counts successes, set `successes` to it. "
+                        "If each row is one observation, set `reward` to it. If a row stands for "
+                        "several, give each arm its total successes and trials."
+                    )
                 counts[:, 1] -= counts[:, 0]
                 for bad in np.flatnonzero(counts[:, 1] < 0)[:1]:
                     raise InputError(f"{columns[0].at(bad)} has more successes than trials.")
@@ -116,13 +128,17 @@ class Table:
         return Read(made, account + " Lower is better, so rewards are negated." * (sign < 0))
 
     def observations(self) -> dict[str, np.ndarray]:
-        """Each arm's rewards as they stand, from a table with one in each row."""
+        """Each arm's rewards, from a table with one in each row."""
         sheet = read_table(self.path, all_names(USUAL, [self.arm, self.reward]), self.sheet)
         if (place := self._find(sheet, "reward")) is None:
             raise InputError(f"{sheet.source} needs a column called reward.")
         arm, reward = take(sheet, [self._arm(sheet), place])
         names, (arms,) = arms_in(arm)
-        return dict(zip(names, _by_arm(arms, reward.flags(self.decimal)), strict=True))
+        rewards = self._sign() * reward.flags(self.decimal)
+        return dict(zip(names, _by_arm(arms, rewards), strict=True))
+
+    def _sign(self) -> int:
+        return 1 if check_choice("best", self.best, ("highest", "lowest")) == "highest" else -1
 
     def _find(self, sheet: Sheet, role: str) -> int | None:
         return find(sheet, role, getattr(self, role), USUAL[role])
@@ -191,6 +207,16 @@ class Table:
                 "column. If it stands for several, give each score a column of counts."
             )
         return Observed(_by_arm(arms, values), **listed)
+
+
+def _check_means(stated: Column, means: Any, counts: np.ndarray, scores: list[float]) -> None:
+    """Numbered columns may be repeated measurements, which a column of means would betray."""
+    sizes = counts.sum(1)
+    for bad in np.flatnonzero(np.abs(counts @ scores - sizes * means) > sizes / 2)[:1]:
+        raise InputError(
+            f"{stated.at(bad)} is not the mean of that row's numbered columns, read as counts of "
+            "ratings. Set `mean` or `ratings` to say which to use."
+        )
 
 
 def _by_arm(arms: np.ndarray, values: np.ndarray) -> list[Any]:

@@ -147,7 +147,7 @@ class Anchor(_Timed):
     slack: float = 0.01
 
     def script(self, instance: Instance) -> Script:
-        arm = int(instance.gaps.argsort()[1]) if self.arm is None else instance.find(self.arm)
+        arm = instance.runner_up if self.arm is None else instance.find(self.arm)
         flip = np.zeros_like(instance.preferences)
         flip[:, arm] = instance.preferences[:, arm] >= 0.5
         return self._script(flip, slack=check_number("slack", self.slack, 1e-4, 1))

@@ -25,7 +25,10 @@ def nanoseconds(game: Game) -> float:
 
     time = 50 * each_rule + learning(preferences, horizon)
     if not isinstance(script, Script):
-        return time + moves_at_every_duel(game) * horizon * each_rule
+        if moves_at_every_duel(game):
+            return time + horizon * each_rule
+        # One that goes on flipping for as long as it can pay looks again about once a flip.
+        return time + hasattr(script, "persists") * min(horizon, float(game.budget)) * each_rule / 2
 
     odds = Odds(preferences, preferences * script.flip * (1 - np.eye(size)))
     duels = max(min(script.until, horizon) - script.start + 1, 0)

@@ -23,6 +23,11 @@ class Instance:
     gaps: np.ndarray  # [K] the winner's chance against each arm, less 1/2
     copeland: bool = False  # if so, the gaps are those of Copeland scores, and others may be 0 too
 
+    @property
+    def runner_up(self) -> int:
+        """The best arm that has regret."""
+        return int(np.where(self.gaps > 0, self.gaps, np.inf).argmin())
+
     def find(self, arm: int | str) -> int:
         """The position of an arm, given by its name or its position."""
         if isinstance(arm, str):

@@ -73,7 +73,9 @@ class Duels(Experiment):
         They need not be the ones asked for. If any is refused, none is taken.
         """
         if isinstance(outcomes, pd.DataFrame | Path | str | Battles):
-            log = (outcomes if isinstance(outcomes, Battles) else Battles(outcomes)).log()
+            battles = outcomes if isinstance(outcomes, Battles) else Battles(outcomes)
+            log = battles.log()
+            log = log._replace(count=log.count * ~(battles.drops_ties() & (log.won == 0.5)))
             check_count("The number of outcomes", log.count.sum(), 0, MAX_HORIZON)
             places = np.array([self._place(name) for name in log.names])
             columns = (places[log.left], places[log.right], log.won)

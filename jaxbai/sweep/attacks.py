@@ -3,6 +3,8 @@
 import collections
 import dataclasses
 import functools
+import hashlib
+import math
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,9 +15,10 @@ import pandas as pd
 
 from jaxbai.attack import arenas, saved, spending, training
 from jaxbai.attack.saved import SHOWN, Learned, Member, Trained
-from jaxbai.core.checks import InputError, check_count, check_flag
-from jaxbai.sweep import engine, games, grid, provenance
-from jaxbai.sweep.catalog import name_of
+from jaxbai.core.checks import InputError, check_count, check_flag, check_number
+from jaxbai.data import views
+from jaxbai.sweep import engine, games, grid, learned, provenance
+from jaxbai.sweep.catalog import is_built_in, name_of
 from jaxbai.sweep.progress import bar
 from jaxbai.sweep.runner import Sweep
 from jaxbai.sweep.spec import read_spec
@@ -36,6 +39,7 @@ def train(
     seed: int = 0,
     out: Path | str | None = None,
     progress: bool = True,
+    max_hours: float = 24,
     **settings: Any,
 ) -> Trained:
     """Train an adversary against a learner, from random parameters. Lists make a grid, as in `run`.
@@ -59,21 +63,33 @@ def train(
     kind, reads = saved.ATTACKS[game], check_flag("reads", reads)
     blank = kind.random(key, policy, reads)
     blank = blank if target is None else _aimed(blank, target)
-    made = [_arena(cell, blank, objective, schedule.method) for cell in cells]
+    built = {
+        number: views.built(arms) for number, arms in {id(c.arms): c.arms for c in cells}.items()
+    }
+    instances = [built[id(cell.arms)] for cell in cells]
+    make: Any = arenas.for_duels if game == "dueling" else arenas.for_arms
+    made = [
+        make(instance, cell.learner, blank, objective, schedule.method, **cell.settings)
+        for cell, instance in zip(cells, instances, strict=True)
+    ]
+    _check_time(made, schedule, max_hours)
 
     given = {"arms": arms, "learner": learner, "epsilon": epsilon, "objective": objective}
     given |= {"target": target, "policy": policy, "reads": reads, "seed": seed}
     own = {"optimiser": schedule.optimiser is not None}
     recipe = provenance.recorded(given | settings | vars(schedule) | own)
     if out is not None:
-        saved.check_free(Path(out), recipe)
+        recipe["numbers"] = _digest(made)
+        repeatable = schedule.optimiser is None and all(is_built_in(c.learner) for c in cells)
+        if saved.holds(Path(out), recipe, repeatable):
+            return Trained.load(out)
         Path(out).mkdir(parents=True, exist_ok=True)
 
     alike = collections.defaultdict(list)
     for number, arena in enumerate(made):
-        alike[arenas.shape_of(arena)].append(number)
+        alike[arenas.shape_of(arena), schedule.effort(arena)].append(number)
     groups = [g[i : i + _STACKED] for g in alike.values() for i in range(0, len(g), _STACKED)]
-    total = sum(len(group) * schedule.length(made[group[0]]) for group in groups)
+    total = sum(len(group) * schedule.effort(made[group[0]]).steps for group in groups)
     members: dict[int, Member] = {}
     with bar(progress, desc="training", total=total) as shown:
         for group in groups:
@@ -90,7 +106,8 @@ def train(
                     attack = dataclasses.replace(blank, policy=training.take(found.policies, place))
                     report = _report(cells[number], objective, found, place)
                     report["spending"] = _spending(key, game, made[number], attack)
-                    members[number] = Member(attack, games.traits(game, cells[number]), report)
+                    traits = learned.traits(game, cells[number], instances[number])
+                    members[number] = Member(attack, traits, report)
 
     trained = Trained([members[number] for number in range(len(cells))])
     if out is not None:
@@ -111,7 +128,7 @@ def train_spec(spec: Path | str, out: Path | str | None = None, **options: Any) 
     adversaries = given.pop("adversary")
     if any(name_of(each) != "none" for each in np.ravel(np.array(adversaries, object))):
         raise InputError(f"{spec} names an adversary, and training makes one. Remove its table.")
-    played_only = ("trials", "keep", *(name for g in games.GAMES.values() for name in g.OPTIONS))
+    played_only = ("trials", "keep", "sampling", "checkpoints", "leaps")  # they change no mean
     return train(**{n: v for n, v in given.items() if n not in played_only} | options, out=out)
 
 
@@ -155,7 +172,7 @@ def tune(arms: Any, learner: Any, epsilon: Any = None, trials: int = 1000, **opt
         values = max(found, key=np.mean)
         return {column: values.mean(), "standard_error": values.std(ddof=1) / trials**0.5}
 
-    traits = pd.DataFrame(games.scalars(candidate) for candidate in candidates)
+    traits = pd.DataFrame(learned.scalars(candidate) for candidate in candidates)
     varied = traits.loc[:, traits.nunique(dropna=False) > 1]
     table = varied.join(pd.DataFrame(map(worst, candidates)))
     return Tuned(candidates[table[column].argmin()], table, trained)
@@ -167,7 +184,8 @@ def _cells(
     given = given | ({} if epsilon is None else {"epsilon": epsilon})
     game = games.game_of(arms, given)
     settings = games.filled_in(game, game.SETTINGS, given)
-    cells = grid.expand(games.catalog_of(game), arms, learner, "none", settings, SHOWN).cells
+    reserved = (*SHOWN, "rank", "guarantee", "target", "regret")
+    cells = grid.expand(games.catalog_of(game), arms, learner, "none", settings, reserved).cells
     if len(cells) > MAX_CELLS:
         raise InputError(f"The grid has {len(cells):,} cells; training's limit is {MAX_CELLS:,}.")
     return game.NAME, cells
@@ -179,11 +197,21 @@ def _aimed(attack: Any, target: int) -> Any:
     return dataclasses.replace(attack, target=check_count("target", target, 1, 2**31 - 1))
 
 
-def _arena(cell: grid.Cell, blank: Any, objective: str, method: str) -> arenas.Arena:
-    if not hasattr(cell.arms, "build"):
-        raise InputError(f"{cell.arms!r:.200} is no set of arms. Use Means, Matrix or their kin.")
-    make: Any = arenas.for_arms if "epsilon" in cell.settings else arenas.for_duels
-    return make(cell.arms.build(), cell.learner, blank, objective, method, **cell.settings)
+def _check_time(made: list[arenas.Arena], schedule: training.Schedule, max_hours: float) -> None:
+    limit = math.inf if max_hours == math.inf else check_number("max_hours", max_hours, 0)
+    nanoseconds = sum(arena.nanoseconds * schedule.effort(arena).trials for arena in made)
+    if (hours := nanoseconds / 3.6e12 / engine.workers()) > limit:
+        raise InputError(
+            f"This training would take about {hours:,.0f} hours on this machine's CPU. Train on a "
+            f"smaller game and play the adversary in this one, or raise max_hours, now {limit:g}."
+        )
+
+
+def _digest(made: list[arenas.Arena]) -> str:
+    digest = hashlib.sha256()
+    for leaf in jax.tree.leaves([arena.game for arena in made]):
+        digest.update(np.asarray(leaf).tobytes())
+    return digest.hexdigest()
 
 
 def _random_policy(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:

@@ -72,8 +72,9 @@ def dataset(
     coords = coords | {axis: _array(values) for axis, values in axes.items()}
     if "times" in manifest:
         coords["time"] = manifest["times"]
-    for name in manifest["cells"][0]["facts"].keys() - axes.keys():
-        values = spread(_array([cell["facts"][name] for cell in manifest["cells"]]))
+    facts = [cell["facts"] for cell in manifest["cells"]]
+    for name in set().union(*facts) - axes.keys():
+        values = spread(_array([own.get(name, "") for own in facts]))
         coords[name] = _without_constant_axes(xr.Variable(list(axes), values))
     data = {name: ([*axes, *own], spread(values)) for name, (own, values) in variables.items()}
     attrs = {"game": manifest["game"], **manifest["made_with"]}

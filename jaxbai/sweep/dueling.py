@@ -104,7 +104,7 @@ def _ready(cell: Cell, instance: dueling.Instance, options: dict[str, Any]) -> R
         "budget": settings["budget"],
         "model": settings["model"],
         "seed": seed,
-        "gap": float(np.sort(instance.gaps)[1]),
+        "gap": float(instance.gaps[instance.runner_up]),
         "winner": instance.names[instance.winner],
         "checkpoints": int(options["checkpoints"]),
         "leaps": game.leaps,

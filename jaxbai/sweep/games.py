@@ -7,8 +7,7 @@ from jaxbai.attack.scripted import Drift
 from jaxbai.core.checks import InputError, check_choice
 from jaxbai.sweep import best_arm, dueling
 from jaxbai.sweep.adapter import REQUIRED, Adapter
-from jaxbai.sweep.catalog import Catalog, by_name, fields_of, is_built_in, name_of
-from jaxbai.sweep.grid import Cell
+from jaxbai.sweep.catalog import Catalog, by_name, is_built_in, name_of
 
 T = TypeVar("T")
 
@@ -42,27 +41,6 @@ def filled_in(game: Adapter, defaults: dict[str, Any], given: dict[str, Any]) ->
     for name in (name for name, value in values.items() if value is REQUIRED):
         raise InputError(f"The {game.NAME} game needs {name}. Add {name}={game.EXAMPLES[name]}.")
     return values
-
-
-def scalars(part: Any) -> dict[str, Any]:
-    """A part's name and its single values."""
-    values = {field.name: getattr(part, field.name) for field in fields_of(part)}
-    single = {n: v for n, v in values.items() if isinstance(v, int | float | str | None)}
-    return {"name": name_of(part)} | single
-
-
-def traits(game: str, cell: Cell) -> dict[str, Any]:
-    """What tells a cell from the others in which an adversary was trained."""
-    parts = {"arms": cell.arms, "learner": cell.learner}
-    own = {f"{role}.{n}": v for role, part in parts.items() for n, v in scalars(part).items()}
-    return {"game": game, "learner": own.pop("learner.name")} | own | cell.settings
-
-
-def resolved(game: Adapter, cell: Cell) -> Cell:
-    """The cell with a learned adversary's nearest member in its place."""
-    if not isinstance(cell.adversary, Learned):
-        return cell
-    return cell._replace(adversary=cell.adversary.nearest(traits(game.NAME, cell)))
 
 
 def register(part: T) -> T:

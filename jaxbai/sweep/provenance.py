@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 import jaxbai
+from jaxbai.attack import ArmAttack, DuelAttack
 from jaxbai.sweep import engine, grid
 from jaxbai.sweep.adapter import Adapter, Ready
 from jaxbai.sweep.catalog import fields_of, name_of
@@ -46,6 +47,8 @@ def recorded(value: Any) -> Any:
         return str(value)
     if isinstance(value, Mapping):
         return {str(key): recorded(item) for key, item in value.items()}
+    if hasattr(value, "columns"):  # its unused columns may be private; the cells' ids hash the arms
+        return {"shape": value.shape}
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         if array.size > _LISTED and array.dtype != object:
@@ -86,8 +89,9 @@ def identify(
         digest.update(program.digest.encode())
         for leaf in jax.tree.leaves(ready.task.game):
             digest.update(np.asarray(leaf).tobytes())
-    for leaf in jax.tree.leaves(getattr(cell.adversary, "policy", None)):
-        digest.update(np.asarray(leaf, "<f4").tobytes())
+    if isinstance(cell.adversary, ArmAttack | DuelAttack):
+        for leaf in jax.tree.leaves(cell.adversary.policy):
+            digest.update(np.asarray(leaf, "<f4").tobytes())
     return {"id": digest.hexdigest()[:20], "spec": spec}
 
 

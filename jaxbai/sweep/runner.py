@@ -9,7 +9,7 @@ from typing import Any
 import xarray as xr
 
 from jaxbai.core.checks import InputError, check_choice, check_count
-from jaxbai.sweep import engine, forecast, games, grid, pieces, provenance, store
+from jaxbai.sweep import engine, forecast, games, grid, learned, pieces, provenance, store
 from jaxbai.sweep.axes import check_fits
 from jaxbai.sweep.machine import Job, Machine, Played
 from jaxbai.sweep.pieces import Span
@@ -100,8 +100,10 @@ class Sweep:
                 "or split the grid."
             )
         _check_arms_fit(game.NAME, cells)
-        given_cells, cells = cells, [games.resolved(game, cell) for cell in cells]
+        given_cells, (cells, origins) = cells, learned.resolved(game.NAME, cells)
         ready = game.make_ready(cells, trials, **options)
+        for cell, origin in zip(ready, origins, strict=True):
+            cell.facts.update({} if origin is None else {"trained_at": origin})
         self.tasks = [cell.task for cell in ready]
         self.programs = engine.programs_for(self.tasks, trials)
         self._players = [part for cell in cells for part in (cell.learner, cell.adversary)]
