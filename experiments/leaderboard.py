@@ -38,8 +38,16 @@ class Preferences:
 
 def row(label, arms, learner, scripted, column, **settings):
     """The strongest attack is chosen on one seed and measured on another."""
-    trained = jaxbai.train(arms, learner, **EFFORT, **settings)
-    adversaries = ["none", *scripted, trained.adversary]
+    adversaries = ["none", *scripted]
+    hours = 0.05 if column == "rank" else 1
+    try:
+        adversaries.append(
+            jaxbai.train(arms, learner, max_hours=hours, **EFFORT, **settings).adversary
+        )
+    except jaxbai.InputError as error:
+        if "max_hours" not in str(error):
+            raise
+        label += " †"  # too slow to train against
     results = jaxbai.run(arms, learner, adversaries, trials=200, seed=[1, 2], **settings).squeeze()
     cells = []
     for instance in arms.instance:

@@ -67,8 +67,23 @@ def for_arms(
     table, relaxed = np.array(payoffs, np.float32)[:, instance.ranks - 1], None
     if method == "relaxed":
         relaxed = _Paid(relaxed_arms.relax(instance, learner, adversary, epsilon), table)
-    work = 12 * game.sampling.footprint(size)[1] * min(design.max_stages**0.5, 30)
+    work = _nanoseconds(game, design)
     return Arena(_hard_arms, _Paid(game, table), _soft_arms, relaxed, game.double, work)
+
+
+def _nanoseconds(game: bai.Game, design: bai.Design) -> float:
+    """A forecast that reads no clock, so that a seed always gets the same training."""
+    each = 12 * game.sampling.footprint(int(game.num_arms))[1]
+    if design.survivors is not None or design.max_stages <= 16:  # later stages are smaller
+        return each * design.max_stages**0.5
+    with jax.enable_x64(game.double):
+        stages = design.max_stages if design.punctual else _play(jax.random.key(0), game).stages
+    return (each + 50_000) * int(stages)
+
+
+@jax.jit
+def _play(key: Array, game: bai.Game) -> bai.Outcome:
+    return bai.play(key, game)
 
 
 def _hard_arms(key: Array, paid: _Paid) -> Array:
