@@ -54,11 +54,28 @@ def test_threefry_is_jaxs():
     np.testing.assert_array_equal(ours, threefry_2x32(jax.random.key_data(key), counters))
 
 
-def test_normals_are_normal_and_finite_at_the_ends():
-    found = draws.to_normal(draws.bits(jax.random.key(0), jnp.arange(200_000)))
+@pytest.mark.parametrize("to_normal", [draws.to_normal, draws.to_normals])
+def test_normals_are_normal_and_finite_at_the_ends(to_normal):
+    found = to_normal(draws.bits(jax.random.key(0), jnp.arange(200_000)))
     assert stats.kstest(found, "norm").pvalue > 1e-3
-    low, high = draws.to_normal(np.array([0, 2**32 - 1], np.uint32))
+    low, high = to_normal(np.array([0, 2**32 - 1], np.uint32))
     assert 5 < high == -low < 5.5
+
+
+def test_normals_are_the_quantiles_of_their_words():
+    steps = np.union1d(np.arange(5000), np.arange(0, 2**24, 101)).astype(np.uint32)
+    exactly = stats.norm.ppf((steps + 0.5) / 2**24)
+    np.testing.assert_allclose(draws.to_normals(steps << 8), exactly, rtol=1e-6)
+
+
+@pytest.mark.parametrize("size", [5, 40, 600])
+def test_a_shuffle_is_uniform(size):
+    orders = np.asarray(jax.jit(jax.vmap(lambda key: selection.shuffled(key, size)))(keys(1500)))
+    assert (np.sort(orders) == np.arange(size)).all()
+    assert stats.chisquare(np.bincount(orders[:, 0] * 5 // size)).pvalue > 1e-3
+    patterns = np.unique(orders[:, [0, 1, -2, -1]].argsort(), axis=0, return_counts=True)[1]
+    assert len(patterns) == 24
+    assert stats.chisquare(patterns).pvalue > 1e-3
 
 
 @pytest.mark.parametrize("limit", [1, 7, 1_000_000])
@@ -74,6 +91,8 @@ def test_counting_and_positions_match_numpy(size):
     np.testing.assert_array_equal(jax.jit(selection.count_before)(mask), mask.cumsum() - mask)
     found = jax.jit(selection.positions, static_argnums=1)(mask, size)
     assert found.tolist() == [*np.flatnonzero(mask), *[size] * (~mask).sum()]
+    assert selection.count(mask) == mask.sum()
+    assert selection.highest(jnp.arange(size)) == size - 1
 
 
 @pytest.mark.parametrize("size", [9, 70])
@@ -87,6 +106,15 @@ def test_top_takes_the_highest(size, seed, number):
     mask = np.asarray(top(jax.random.key(1), scores, number, among, np.arange(size)))
     assert not (mask & ~among).any()
     assert sorted(scores[mask])[::-1] == sorted(scores[among])[::-1][: max(number, 0)]
+
+
+@pytest.mark.parametrize("spread", [20, 10**6])
+def test_top_drops_a_few_with_or_without_ties(spread):
+    scores = np.random.default_rng(0).integers(spread, size=70).astype(np.float32)
+    among = np.arange(70) % 7 > 0
+    for number in range(44, 62):
+        mask = np.asarray(top(jax.random.key(1), scores, number, among, np.arange(70)))
+        assert sorted(scores[mask]) == sorted(scores[among])[-number:]
 
 
 @pytest.mark.parametrize(("size", "number"), [(6, 1), (6, 3), (40, 3)])

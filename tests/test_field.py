@@ -178,6 +178,21 @@ def test_the_knockout_returns_the_best_arm_where_algorithm_3_cannot():
     assert play(bai.Knockout(group_size=6), adversary=bai.Optimistic(), epsilon=0.1).rank.mean() > 2
 
 
+def test_shuffling_the_labels_alone_plays_as_shuffling_the_arms():
+    @jaxbai.record
+    class Untrusted(bai.Knockout):
+        pass
+
+    arms, players = bai.Ladder(40, sigma=9.0), (bai.Knockout, Untrusted)
+    games = [
+        bai.prepare(arms, kind(pulls=5, group_size=4), bai.Aggressive(), 0.2) for kind in players
+    ]
+    assert [game.labelled for game in games] == [True, False]
+    quick, full = (conformance._play(game, 128, "") for game in games)
+    assert quick.rank.std() > 1
+    np.testing.assert_array_equal(quick, full)
+
+
 def test_a_random_subset_fails_as_often_as_stated():
     # Both promoted arms are in the shortlist of four, and one pair in six holds no other.
     learner = bai.RandomSubset(failure=0.2)
@@ -224,6 +239,18 @@ class Faulty:
 def test_the_check_catches_a_faulty_learner(fault, message):
     with pytest.raises(jaxbai.InputError, match=message):
         bai.check_learner(Faulty(fault))
+
+
+def test_the_check_catches_a_learner_that_reads_places():
+    @jaxbai.record
+    class Sly(bai.Naive):
+        place_free = True
+
+        def update(self, key, view, state):
+            return bai.Decision(jnp.arange(view.active.size) == 0, True), None
+
+    with pytest.raises(jaxbai.InputError, match="place_free"):
+        bai.check_learner(Sly())
 
 
 def test_the_check_catches_an_adversary_that_reads_places():

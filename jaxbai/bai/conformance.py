@@ -32,6 +32,7 @@ def check_learner(
     - Its state keeps its shapes and types, and its code draws nothing while it is traced.
     - Its moves are legal against each scripted adversary, and it keeps its `guarantee`.
     - If it is `order_free`, its state is by arm, and it returns each of equal arms equally often.
+    - If it is `place_free`, it plays the same wherever in the arrays the arms sit.
 
     >>> check_learner(RobustElimination())
     """
@@ -48,6 +49,13 @@ def check_learner(
             raise InputError(
                 f"{name} guarantees rank {design.guarantee}, but against {type(script).__name__} "
                 f"it returned a worse one in {broken} of {trials} trials."
+            )
+    if games[-1].labelled:
+        moved = _play(dataclasses.replace(games[-1], labelled=False), trials, name)
+        if not np.array_equal(found, moved):
+            raise InputError(
+                f"{name} says that it is place_free, but it plays otherwise when the arms change "
+                "places. Read view.labels and not places, or drop the promise."
             )
     for noise in (1, 0) if order_free(learner) else ():
         rewards = jax.tree.map(lambda sigma, noise=noise: sigma * noise, games[0].rewards)

@@ -18,7 +18,7 @@ from jaxbai.core.compiling import settle
 from jaxbai.core.draws import below, derive
 from jaxbai.core.exact import Ratio
 from jaxbai.core.records import record
-from jaxbai.core.selection import count, draw_one, positions
+from jaxbai.core.selection import count, draw_one, highest, largest, positions, shuffled, total
 from jaxbai.core.turns import in_turn
 
 STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid", "sample-cap", "memory-cap")
@@ -55,6 +55,7 @@ class Game:
     even: bool = jax.tree.static()
     punctual: bool = jax.tree.static()
     shuffle: bool = jax.tree.static()  # whether the learner's order must be hidden from it
+    labelled: bool = jax.tree.static()  # whether shuffling the labels alone does that
     double: bool = jax.tree.static()  # whether it needs JAX's 64-bit types
 
 
@@ -151,8 +152,10 @@ def _seat(key: Array, game: Game) -> _Seating:
     index = jnp.arange(game.widths[0], dtype=jnp.int32)
     if not game.shuffle:
         return _Seating(index + 1, game.means, index, lambda x: x, lambda x: x)
-    order = jax.random.permutation(derive(key, 0), index)
-    place = jnp.zeros_like(order).at[order].set(index)
+    place = shuffled(derive(key, 0), index.size)
+    if game.labelled:
+        return _Seating(index + 1, game.means, place, lambda x: x, lambda x: x)
+    order = jnp.zeros_like(place).at[place].set(index)
     return _Seating(index + 1, game.means, index, lambda x: x[order], lambda x: x[place])
 
 
@@ -188,11 +191,9 @@ def _pick(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Pr
     outcome, among = progress.outcome, progress.active
     if game.pooled or game.max_samples is not None:
         capped = (outcome.status == SAMPLE_CAP) | (outcome.status == MEMORY_CAP)
-        among &= ~capped | (
-            progress.shown == jnp.max(progress.shown, where=among, initial=-jnp.inf)
-        )
+        among &= ~capped | (progress.shown == largest(jnp.where(among, progress.shown, -jnp.inf)))
     pick = seating.draw_one(derive(key, outcome.stages, _PICK), among)
-    rank = jnp.max(jnp.where(pick, seating.rank, 0))
+    rank = highest(jnp.where(pick, seating.rank, 0))
     rank = jnp.where((outcome.rank > 0) | (outcome.status == RUNNING), outcome.rank, rank)
     return progress._replace(outcome=outcome._replace(rank=rank))
 
@@ -209,7 +210,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         return View(number, hide(active), hide(estimates), labels, game.constants, pulls)
 
     def decide(estimates: Array) -> tuple[Decision, Any]:
-        (keep, stop), new_state = game.learner.update(update_key, view(estimates, total), state)
+        (keep, stop), new_state = game.learner.update(update_key, view(estimates, after), state)
         check_decision(keep, stop, active)
         return Decision(reveal(keep) & active, jnp.asarray(stop, bool)), new_state
 
@@ -222,16 +223,16 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         asked = game.learner.select(select_key, view(shown, behind), state)
         asked = jnp.where(active, reveal(_check_pulls(asked, active)), 0)
         whole = (asked == 0) | (asked == game.pulls) if game.even else asked == jnp.floor(asked)
-        legal = jnp.all((asked >= 0) & (asked <= game.pulls) & whole)
+        legal = count(~((asked >= 0) & (asked <= game.pulls) & whole)) == 0
         pulls = settle(jnp.where(legal, asked, 0).astype(game.pulls.dtype))
-        samples = jnp.sum(pulls, dtype=pulls.dtype)
+        samples = total(pulls)
     else:
         legal, pulls, samples = jnp.array(True), game.pulls, game.pulls * size
 
     before = behind if game.pooled else None
-    total = behind + pulls if game.pooled else pulls
+    after = behind + pulls if game.pooled else pulls
     usual = game.pulls if game.even else pulls  # one number is quicker to price than one an arm
-    trimmed = _trimmed(game, total if game.pooled else usual)
+    trimmed = _trimmed(game, after if game.pooled else usual)
     pulled, *per_arm = jnp.broadcast_arrays(active & (pulls > 0), pulls, trimmed)
     arms = Arm(means, rank - 1, rank, *per_arm)
     draw = game.sampling(Request(nature_key, game.rewards, arms, pulled, before, kept))
@@ -243,7 +244,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         sigma=game.rewards.scale(rank - 1),
         support=jnp.asarray(game.support),
         pulls=pulls,
-        trimmed=trimmed * (total > 0),
+        trimmed=trimmed * (after > 0),
         budget=game.terms.epsilon.floor(samples),
         touched=touched,
         shown=shown,
@@ -267,11 +268,12 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         status = jnp.where(spent, SAMPLE_CAP, status)
     if game.punctual:
         legal &= outcome.status == RUNNING
+    replaced = jnp.maximum(edit.count, -edit.count).astype(samples.dtype)  # `abs` does not fuse
     played = Outcome(
         rank=outcome.rank,
         samples=outcome.samples + samples,
         stages=number,
-        corrupted=outcome.corrupted + jnp.sum(jnp.abs(edit.count), dtype=samples.dtype),
+        corrupted=outcome.corrupted + total(replaced),
         status=jnp.where(legal & edit.valid, status, INVALID).astype(jnp.int32),
     )
     if fits is not None:  # a stage whose samples cannot be kept is not played
@@ -279,7 +281,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         played, keep = jax.tree.map(
             lambda *both: jnp.where(fits, *both), (played, keep), (full, active)
         )
-    behind = None if behind is None else total
+    behind = None if behind is None else after
     touched |= edit.count != 0
     return _Progress(keep, touched, estimates, behind, kept, new_state, size, played)
 

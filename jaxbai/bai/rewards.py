@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 from scipy import special
 
-from jaxbai.core.draws import to_normal
+from jaxbai.core.draws import to_normals
 from jaxbai.core.records import record
 
 MEDIAN = 0.5 - 1e-9  # the trim that stands for a median on the host
@@ -40,7 +40,7 @@ class Normal:
         return mean
 
     def draw(self, arm: Array, mean: Array, words: Array) -> Array:
-        return mean + self.scale(arm) * self.bend(arm, to_normal(words))
+        return mean + self.scale(arm) * self.bend(arm, to_normals(words))
 
     def bend(self, arm: Array, score: Array) -> Array:
         return score

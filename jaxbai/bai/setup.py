@@ -161,6 +161,7 @@ def assemble(
         even=design.even,
         punctual=design.punctual and len(widths) == 1,
         shuffle=shuffle,
+        labelled=_promises(learner, "place_free"),
         double=double,
     )
 
@@ -177,7 +178,11 @@ def _rewards(instance: Instance, real: type) -> Rewards:
 
 def order_free(player: Any) -> bool:
     """Whether the player's own class, not a parent, says that it treats all places alike."""
-    return vars(type(player)).get("order_free") is True
+    return _promises(player, "order_free")
+
+
+def _promises(player: Any, name: str) -> bool:
+    return vars(type(player)).get(name) is True
 
 
 def _traceable(player: Any) -> Any:

@@ -14,11 +14,36 @@ from jaxbai.core.compiling import settle
 from jaxbai.core.draws import bits
 
 _FEW = 32  # up to this many entries, comparing all pairs is quickest to compile and to run
+_PAIRED = 512  # and up to this many, it is quicker than a sort
+_STEPS = 12  # about the passes that a bisection takes
 
 
 def count(mask: Array) -> Array:
     """The number of true entries, as int32."""
-    return jnp.sum(mask, dtype=jnp.int32)
+    return total(mask.astype(jnp.int32))
+
+
+def total(values: Array) -> Array:
+    """The sum of integers, in their own type."""
+    return _reduce(lax.add, values)
+
+
+def highest(values: Array) -> Array:
+    """The greatest of some integers, or 0 if that is more."""
+    return _reduce(lax.max, values)
+
+
+def _reduce(join: Callable[[Array, Array], Array], values: Array) -> Array:
+    """Reduce integers in one pass, together with the work that makes them.
+
+    XLA splits a long reduction into three slow passes, unless it has several results. So each
+    half gets its own.
+    """
+    zero = np.zeros((), values.dtype)
+    if values.size <= _FEW:
+        return lax.reduce(values, zero, join, range(values.ndim))
+    halves = tuple(jnp.split(jnp.pad(values.ravel(), (0, values.size % 2)), 2))
+    return join(*lax.reduce(halves, (zero, zero), lambda a, b: tuple(map(join, a, b)), (0,)))
 
 
 def count_before(mask: Array) -> Array:
@@ -63,7 +88,7 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
     """
     order = settle(jnp.where(among, _ordered(scores), 0))
     if isinstance(number, int) and number == 1:
-        best = among & (order == order.max())
+        best = among & (order == highest(order))
         if scores.size > _FEW:
             return draw_one(key, best, labels)
         # A small trial may run alone, and then pays for the lots only if there is a tie.
@@ -73,8 +98,14 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
         ahead = (order[:, None] > order) | ((order[:, None] == order) & (lot[:, None] > lot))
         return among & (jnp.sum(ahead, axis=0, dtype=jnp.int32) < number)
 
-    number = jnp.clip(jnp.asarray(number).astype(jnp.int32), 0, count(among))
-    cut, tied = _bisect(lambda cut: count(order > cut) - number, order.dtype, jnp.array(True))
+    size = count(among)
+    number = jnp.clip(jnp.asarray(number).astype(jnp.int32), 0, size)
+    # Where only a few must go, stepping up from the lowest takes fewer passes than a search.
+    steps, zero = jnp.where(size - number <= _STEPS, size - number, 0), jnp.zeros((), order.dtype)
+    low = lax.fori_loop(jnp.int32(0), steps, lambda _, cut: _next_above(order, cut), zero)
+    missed = count(order > low) != number
+    cut, tied = _bisect(lambda cut: count(order > cut) - number, order.dtype, missed)
+    cut = jnp.where(missed, cut, low)
 
     def chosen(luck: Array) -> Array:
         return (order > cut) & ((order - 1 > cut) | (lot > luck))
@@ -84,9 +115,13 @@ def top(key: Array, scores: Array, number: ArrayLike, among: Array, labels: Arra
     return settle(chosen(jnp.where(tied, luck, 0)))
 
 
+def _next_above(order: Array, cut: Array) -> Array:
+    return ~highest(jnp.where(order > cut, ~order, 0))
+
+
 def largest(scores: Array) -> Array:
     """`scores.max()`, but NaN counts as lowest. XLA compares integers much faster."""
-    word = _ordered(scores).max()
+    word = highest(_ordered(scores))
     high = _high_bit(word.dtype)
     return lax.bitcast_convert_type(jnp.where(word >= high, word ^ high, ~word), scores.dtype)
 
@@ -102,7 +137,20 @@ def some(key: Array, number: ArrayLike, among: Array, labels: Array) -> Array:
 def draw_one(key: Array, among: Array, labels: Array) -> Array:
     """Mask of one uniformly random entry of a mask, or of none if it is empty."""
     lot = settle(jnp.where(among, _lot(key, labels), 0))
-    return among & (lot == lot.max())
+    return among & (lot == highest(lot))
+
+
+def shuffled(key: Array, size: int) -> Array:
+    """The numbers below `size`, in a uniformly random order.
+
+    >>> sorted(shuffled(jax.random.key(0), 4).tolist())
+    [0, 1, 2, 3]
+    """
+    index = jnp.arange(size, dtype=jnp.int32)
+    if size > _PAIRED:
+        return jax.random.permutation(key, index)
+    lot = settle(bits(key, index) >> 1)
+    return settle(jax.vmap(lambda own, place: count(lot < own + (index < place)))(lot, index))
 
 
 def _lot(key: Array, labels: Array) -> Array:

@@ -24,7 +24,7 @@ from jaxbai.sweep.engine import Task
 from jaxbai.sweep.grid import Cell
 
 NAME = "best-arm"
-BEHAVIOUR = 2
+BEHAVIOUR = 3
 CATALOG = {
     "arms": by_name(
         bai.Ladder,
@@ -142,6 +142,7 @@ def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
     held, work = game.sampling.footprint(game.widths[0])
     if hasattr(cell.learner, "select") and not isinstance(game.sampling, Pool):
         # Such trials can take many stages, and a batch waits for its slowest.
+        held *= 2 if design.pooled else 1  # for its sums and counts
         held, work = max(held, 128), work * 64
     stages = getattr(game.sampling, "stages", None)
     alone = alone and isinstance(stages, Fast) and not stages.by_arm and not game.shuffle

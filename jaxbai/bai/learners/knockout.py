@@ -9,6 +9,7 @@ from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_bud
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.core.records import record
+from jaxbai.core.selection import count
 
 
 @record
@@ -20,6 +21,8 @@ class Knockout(UniformSampling):
 
     assumed_epsilon: float | None = None
     group_size: int | None = None
+
+    place_free = True
 
     def depth(self, problem: Problem, trim: float) -> int:
         return 1
@@ -61,4 +64,4 @@ class Knockout(UniformSampling):
     def update(self, key: Array, view: View, state: None) -> tuple[Decision, None]:
         played = view.pulls > 0
         keep = view.top(key, 1, among=played) | ~played
-        return Decision(keep, stop=~(view.active & ~played).any()), None
+        return Decision(keep, stop=count(view.active & ~played) == 0), None

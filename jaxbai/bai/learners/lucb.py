@@ -11,6 +11,7 @@ from jaxbai.bai.learners.estimating import Estimating, noise_scale
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import check_number
 from jaxbai.core.records import record
+from jaxbai.core.selection import highest
 
 
 class Next(NamedTuple):
@@ -54,5 +55,6 @@ class Lucb(Estimating, Confident):
         rival = view.top(key, 1, among=~leader, by=view.estimates + width)
         overlap = width + jnp.where(rival, view.estimates, -view.estimates)
         stop = jnp.sum(overlap, where=leader | rival) <= slack
-        pulls = pace.after(jnp.min(view.pulls, where=leader | rival, initial=state.rounds))
+        lag = highest(jnp.where(leader | rival, state.rounds - view.pulls, 0))
+        pulls = pace.after(state.rounds - lag)
         return Decision(leader | ~stop, stop), Next(leader | rival, pulls, state.rounds + pulls)

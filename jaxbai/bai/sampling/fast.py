@@ -14,7 +14,7 @@ from jaxbai.bai.sampling import counts, windows
 from jaxbai.bai.sampling.plain import Plain
 from jaxbai.bai.sampling.request import Arm, Fresh, Request, Result
 from jaxbai.core.checks import InputError
-from jaxbai.core.draws import bits, derive, to_normal
+from jaxbai.core.draws import bits, derive, to_normals
 from jaxbai.core.records import record
 
 _ROW = 16
@@ -62,7 +62,7 @@ class FastDraw:
         key, rewards, arms, pulled, *_ = self.request
         if self.fast.law is None:
             return self._blind(jnp.zeros_like(arms.pulls), jnp.zeros_like(arms.mean))
-        score = to_normal(bits(key, arms.label))
+        score = to_normals(bits(key, arms.label))
         *lower, noise = jnp.asarray(self.fast.law)
         for coefficient in reversed(lower):
             noise = noise * score**2 + coefficient
@@ -93,7 +93,7 @@ class FastDraw:
         drawn = arms.pulls + count
         size, pulls = drawn.astype(value.dtype), arms.pulls.astype(value.dtype)
         if type(rewards) is Normal:
-            noise = rewards.scale(arms.number) * to_normal(bits(key, arms.label))
+            noise = rewards.scale(arms.number) * to_normals(bits(key, arms.label))
             clean = arms.mean + noise * lax.rsqrt(jnp.maximum(size, 1))
         else:
             request = self.request._replace(arms=arms._replace(pulls=drawn))

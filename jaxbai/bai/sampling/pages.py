@@ -17,6 +17,7 @@ _Three = tuple[Array, Array, Array]
 
 _LOWEST, _EMPTY = np.int32(-(2**31)), np.int32(2**31 - 1)
 _GUIDED = 10  # passes that follow the caller's guesses, before bisection takes over
+_SCALE = np.float32(2.0**-28)  # keeps a sum of far values finite
 
 
 class Pages(NamedTuple):
@@ -66,17 +67,22 @@ def trimmed_mean(
     if median:
         return _decode(low) / 2 + _decode(jnp.where(last > trimmed, second, low)) / 2
     high, _ = _select(pages, chain, last, guess, jnp.array(False))
-    scale = np.float32(2.0**-28)  # keeps a sum of far values finite
+    up_to_low, under_high, total = _between(pages.numbers, pages.earlier, chain, low, high)
+    total += (up_to_low - trimmed) * (_decode(low) * _SCALE)
+    total += (last + 1 - under_high) * (_decode(high) * _SCALE)
+    return jnp.where(low == high, _decode(low), total / ((last + 1 - trimmed) * _SCALE))
+
+
+@kernels.native
+def _between(numbers: Array, earlier: Array, chain: Chain, low: Array, high: Array) -> _Three:
+    """How many numbers are at most `low`, how many under `high`, and a scaled sum between."""
 
     def parts(row: Array) -> _Three:
-        inside = jnp.where((low < row) & (row < high), _decode(row) * scale, 0)
+        inside = jnp.where((low < row) & (row < high), _decode(row) * _SCALE, 0)
         return (row <= low).astype(jnp.int32), (row < high).astype(jnp.int32), inside
 
     start = np.int32(0), np.int32(0), np.float32(0)
-    up_to_low, under_high, total = _fold(*pages[:2], chain, parts, (jnp.add,) * 3, start)
-    total += (up_to_low - trimmed) * (_decode(low) * scale)
-    total += (last + 1 - under_high) * (_decode(high) * scale)
-    return jnp.where(low == high, _decode(low), total / ((last + 1 - trimmed) * scale))
+    return _fold(numbers, earlier, chain, parts, (jnp.add,) * 3, start)
 
 
 class _Bracket(NamedTuple):
