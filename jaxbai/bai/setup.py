@@ -1,7 +1,6 @@
 """From arms, a learner, an adversary and a budget to a checked `Game`, on the host."""
 
 import functools
-import inspect
 import math
 from typing import Any
 
@@ -20,6 +19,7 @@ from jaxbai.bai.sampling import choice
 from jaxbai.bai.sampling.pool import Pool
 from jaxbai.core.checks import InputError, check_count, check_number
 from jaxbai.core.exact import Ratio, exact
+from jaxbai.core.records import traceable
 
 MAX_PULLS = 10**12
 _NUMBER = (int, float, np.generic, np.ndarray, jax.Array)
@@ -111,9 +111,7 @@ def assemble(
     shuffle = not order_free(learner)
     free = not shuffle and order_free(adversary)
     widths = _widths(max(width, size), design) if free else (size,)
-    if inspect.isfunction(adversary) or isinstance(adversary, functools.partial):
-        adversary = jax.tree_util.Partial(adversary)
-    adversary = _traceable(pooled(adversary))
+    adversary = traceable(pooled(adversary))
     habits = observe(adversary, widths[0], pulls, varied, instance.rewards.sigma.ndim > 0)
     way, by_arm = choice.choose(sampling, instance, design, habits, varied)
     if free and (design.random_order or habits.blind):
@@ -137,7 +135,7 @@ def assemble(
     )
     real, whole = (np.float64, np.int64) if double else (np.float32, np.int32)
     return Game(
-        learner=_traceable(learner),
+        learner=traceable(learner),
         adversary=adversary,
         sampling=way,
         means=_padded_means(instance, widths[0], real),
@@ -183,18 +181,6 @@ def order_free(player: Any) -> bool:
 
 def _promises(player: Any, name: str) -> bool:
     return vars(type(player)).get(name) is True
-
-
-def _traceable(player: Any) -> Any:
-    for leaf in jax.tree.leaves(player):
-        if not isinstance(leaf, _NUMBER):
-            fix = (
-                "Decorate its class with @jaxbai.record."
-                if leaf is player
-                else f"Its field holding {leaf!r} must be a number, or be `jax.tree.static()`."
-            )
-            raise InputError(f"JAX cannot trace {type(player).__name__}. {fix}")
-    return player
 
 
 def _widths(width: int, design: Design) -> tuple[int, ...]:
