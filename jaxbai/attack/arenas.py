@@ -67,13 +67,13 @@ def for_arms(
     table, relaxed = np.array(payoffs, np.float32)[:, instance.ranks - 1], None
     if method == "relaxed":
         relaxed = _Paid(relaxed_arms.relax(instance, learner, adversary, epsilon), table)
-    work = _nanoseconds(game, design)
+    work = _nanoseconds(game, design, size)
     return Arena(_hard_arms, _Paid(game, table), _soft_arms, relaxed, game.double, work)
 
 
-def _nanoseconds(game: bai.Game, design: bai.Design) -> float:
+def _nanoseconds(game: bai.Game, design: bai.Design, size: int) -> float:
     """A forecast that reads no clock, so that a seed always gets the same training."""
-    each = 12 * game.sampling.footprint(int(game.num_arms))[1]
+    each = 12 * game.sampling.footprint(size)[1]
     if design.survivors is not None or design.max_stages <= 16:  # later stages are smaller
         return each * design.max_stages**0.5
     with jax.enable_x64(game.double):
