@@ -45,6 +45,7 @@ def game_for(name, epsilon=0.1, **settings):
         game = attack.relax_duels(TABLE, LEARNERS[name], adversary_for(True), **DUELS | settings)
     else:
         game = attack.relax_arms(ARMS, LEARNERS[name], adversary_for(False), epsilon)
+    assert all(np.asarray(leaf).dtype.kind == "f" for leaf in jax.tree.leaves(game))
     return jax.tree.map(lambda x: np.asarray(x, float), game)
 
 

@@ -4,6 +4,7 @@ An arm is in contention by a weight from 0 to 1, a count of corrupted samples is
 an estimate interpolates order statistics.
 """
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -86,6 +87,7 @@ def relax(arms: Any, learner: Any, adversary: ArmAttack, epsilon: float) -> Rela
     numbers = map(np.float64, (instance.sigma, epsilon, share, c, threshold))
     sizes = design.pulls, trimmed_count(design.pulls, design.trim), stages
     means = instance.means - instance.means[0]  # so that float32 keeps the gaps of large means
+    adversary = dataclasses.replace(adversary, target=1.0 * adversary.target)  # grad takes no ints
     return RelaxedArms(adversary, means, *numbers, eliminates, *sizes)  # type: ignore[call-arg, arg-type]
 
 
