@@ -14,12 +14,13 @@ import jaxbai
 from jaxbai import dueling
 
 WHOLE = """
-import resource, time
+import pathlib, time
 start = time.perf_counter()
 import jaxbai
 arms = jaxbai.dueling.Arithmetic({size})
 jaxbai.run(arms, "{learner}", horizon={horizon}, trials={trials}, progress=False)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+status = pathlib.Path("/proc/self/status").read_text()  # ru_maxrss would count the parent's too
+peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
 print(f"{{time.perf_counter() - start:.1f}} | {{peak:,.0f}} |")
 """
 
