@@ -291,3 +291,15 @@ def test_a_sweep_that_stored_nothing_does_not_hold_its_folder(tmp_path):
     with pytest.raises(jaxbai.InputError, match="NaN"):
         noisy(learner="naive", adversary=lambda key, stage: bai.Forgery(True, np.nan), out=tmp_path)
     assert noisy(out=tmp_path).identical(jaxbai.load(tmp_path))
+
+
+def test_sweeps_saved_in_format_2_open_whole(tmp_path):
+    trials, summary = (
+        Path(__file__).parent / f"stored/format-2-{k}" for k in ("trials", "summary")
+    )
+    ranks = [[1, 1, 2, 1, 3, 3], [1, 1, 2, 1, 3, 3]]
+    assert jaxbai.load(trials)["rank"].squeeze().values.tolist() == ranks
+    np.testing.assert_allclose(jaxbai.load(summary)["rank_mean"].squeeze(), np.mean(ranks, 1))
+    jaxbai.export(trials, tmp_path / "rows.csv")
+    picked = pd.read_csv(tmp_path / "rows.csv")["picked"].tolist()
+    assert picked == ["acbd"[rank - 1] for rank in np.ravel(ranks)]
