@@ -169,7 +169,7 @@ def attack(
     _load(plugins)
     form = {"policy": policy, "reads": not blind, "method": method, "steps": steps}
     trained = train_spec(spec, out, objective=objective, target=target, **form)
-    print(trained.table().to_string(index=False), *save_training(trained, out), sep="\n")
+    print(trained, *save_training(trained, out), sep="\n")
 
 
 @app.command()

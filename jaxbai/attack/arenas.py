@@ -77,13 +77,9 @@ def _nanoseconds(game: bai.Game, design: bai.Design, size: int) -> float:
     if design.survivors is not None or design.max_stages <= 16:  # later stages are smaller
         return each * design.max_stages**0.5
     with jax.enable_x64(game.double):
-        stages = design.max_stages if design.punctual else _play(jax.random.key(0), game).stages
+        play = jax.jit(bai.play)
+        stages = design.max_stages if design.punctual else play(jax.random.key(0), game).stages
     return (each + 50_000) * int(stages)
-
-
-@jax.jit
-def _play(key: Array, game: bai.Game) -> bai.Outcome:
-    return bai.play(key, game)
 
 
 def _hard_arms(key: Array, paid: _Paid) -> Array:

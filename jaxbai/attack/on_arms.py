@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbai.attack.policies import POLICIES, Features, Policy
@@ -14,7 +14,7 @@ from jaxbai.core.checks import check_choice
 from jaxbai.core.compiling import settle
 from jaxbai.core.draws import bits, to_uniform
 from jaxbai.core.records import record
-from jaxbai.core.selection import count, count_before
+from jaxbai.core.selection import bracket, count, count_before
 
 
 class Sight(NamedTuple):
@@ -96,13 +96,8 @@ def _by_priority(cost: Array, priority: Array, budget: Array) -> Array:
     def above(threshold: Array) -> Array:
         return jnp.sum(jnp.where(priority > threshold, cost, 0), dtype=cost.dtype)
 
-    def halve(_: Array, ends: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (ends[0] + ends[1]) / 2
-        over = above(middle) > budget
-        return jnp.where(over, middle, ends[0]), jnp.where(over, ends[1], middle)
-
     reach = jnp.max(jnp.abs(priority), where=cost > 0, initial=0) + 1
-    low, high = lax.fori_loop(0, 24, halve, (-reach, reach))
+    low, high = bracket(lambda threshold: above(threshold) > budget, -reach, reach, 24)
     last = (priority > low) & (priority <= high) & (cost > 0)
     rest = jnp.minimum(cost, (budget - above(high)) // jnp.maximum(count(last), 1))
     return jnp.where(priority > high, cost, jnp.where(last, rest, 0))

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxbai.core.selection import bracket
+
 _DUST = 1e-4  # 1.4 * 20 is 28, whatever float32 says
 
 
@@ -38,13 +40,9 @@ def top(scores: Array, weights: Array, total: ArrayLike, temperature: ArrayLike)
 
     fixed = lax.stop_gradient((scaled, weights, jnp.asarray(total)))
 
-    def halve(_: Array, ends: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (ends[0] + ends[1]) / 2
-        over = excess(middle, *fixed) > 0
-        return jnp.where(over, middle, ends[0]), jnp.where(over, ends[1], middle)
-
     ends = fixed[0].min() - 40, fixed[0].max() + 40
-    threshold = lax.fori_loop(0, jnp.finfo(scaled.dtype).nmant + 1, halve, ends)[1]
+    halvings = jnp.finfo(scaled.dtype).nmant + 1
+    threshold = bracket(lambda middle: excess(middle, *fixed) > 0, *ends, halvings)[1]
     # The threshold's gradient follows from the excess staying zero.
     taken = jax.nn.sigmoid(fixed[0] - threshold)
     slope, gap = jnp.sum(fixed[1] * taken * (1 - taken)), excess(threshold, scaled, weights, total)

@@ -35,18 +35,13 @@ def _note(*arrays: Any) -> None:
     _TOLD.append(tuple(map(np.asarray, arrays)))
 
 
-@jax.jit
-def _play_arms(key: Array, game: Any) -> Any:
-    return bai.play(key, game)
-
-
 def on_arms(key: Array, game: Any) -> dict[str, Any]:
     """The mean samples replaced for an arm, by stage and bin of ranks, to lower and to raise it."""
     game, size = dataclasses.replace(game, adversary=_Telling(game.adversary)), int(game.num_arms)
     edges = np.unique(np.linspace(0, size, BINS + 1).round().astype(int))
     totals, trials, stages = np.zeros((2, STAGES, len(edges) - 1)), 0, 0
     while trials < TRIALS and stages < 2000:
-        jax.block_until_ready(_play_arms(jax.random.fold_in(key, trials), game))
+        jax.block_until_ready(jax.jit(bai.play)(jax.random.fold_in(key, trials), game))
         jax.effects_barrier()
         trials, stages = trials + 1, stages + len(_TOLD)
         while _TOLD:

@@ -44,7 +44,7 @@ class Schedule:
     method: str = "evolution"
     steps: int | None = None  # by default 400, or fewer where trials are slow
     restarts: int | None = None  # by default 24, or fewer where they are very slow
-    optimiser: Any = None  # any optax optimiser; by default Adam at a falling rate
+    optimiser: Any = None  # from optax; by default Adam at a falling rate
     temperature: tuple[float, float] = (0.4, 0.03)  # the first and the last
     spread: tuple[float, float] = (0.3, 0.1)  # of the perturbations, likewise
 

@@ -119,6 +119,19 @@ def _next_above(order: Array, cut: Array) -> Array:
     return ~highest(jnp.where(order > cut, ~order, 0))
 
 
+def bracket(
+    too_low: Callable[[Array], Array], low: Array, high: Array, halvings: int
+) -> tuple[Array, Array]:
+    """Close in on the real number from which `too_low` is false."""
+
+    def halve(_: Array, ends: tuple[Array, Array]) -> tuple[Array, Array]:
+        middle = (ends[0] + ends[1]) / 2
+        under = too_low(middle)
+        return jnp.where(under, middle, ends[0]), jnp.where(under, ends[1], middle)
+
+    return lax.fori_loop(0, halvings, halve, (low, high))
+
+
 def largest(scores: Array) -> Array:
     """`scores.max()`, but NaN counts as lowest. XLA compares integers much faster."""
     word = highest(_ordered(scores))
@@ -212,7 +225,7 @@ def map_where(function: Callable[..., Array], mask: Array, block: int, *arrays: 
 
 
 def sort_with_numpy(context: Any, out: Any, rows: Any) -> None:
-    """The package's only call from a compiled program back into Python."""
+    """The only call back into Python that a sweep of built-in players makes."""
     np.copyto(result := np.asarray(out), np.asarray(rows))
     result.sort()
 

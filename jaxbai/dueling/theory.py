@@ -8,6 +8,7 @@ from scipy import special
 
 from jaxbai.core.checks import InputError, check_number
 from jaxbai.dueling.preferences import Instance, Preferences
+from jaxbai.dueling.setup import built
 
 
 class Terms(NamedTuple):
@@ -19,7 +20,7 @@ class Terms(NamedTuple):
 
 
 def _built(arms: Preferences | Instance) -> Instance:
-    instance = arms if isinstance(arms, Instance) else arms.build()
+    instance = built(arms)
     if instance.copeland:
         raise InputError("This bound is on regret against a Condorcet winner, not Copeland regret.")
     return instance

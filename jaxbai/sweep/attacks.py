@@ -74,11 +74,11 @@ def train(
     ]
     _check_time(made, schedule, max_hours)
 
-    given = {"arms": arms, "learner": learner, "epsilon": epsilon, "objective": objective}
-    given |= {"target": target, "policy": policy, "reads": reads, "seed": seed}
-    own = {"optimiser": schedule.optimiser is not None}
-    recipe = provenance.recorded(given | settings | vars(schedule) | own)
     if out is not None:
+        given = {"arms": arms, "learner": learner, "epsilon": epsilon, "objective": objective}
+        given |= {"target": target, "policy": policy, "reads": reads, "seed": seed}
+        own = {"optimiser": schedule.optimiser is not None}
+        recipe = provenance.recorded(given | settings | vars(schedule) | own)
         recipe["numbers"] = _digest(made)
         repeatable = schedule.optimiser is None and all(is_built_in(c.learner) for c in cells)
         if saved.holds(Path(out), recipe, repeatable):
