@@ -46,14 +46,6 @@ _VALUES = 16  # distinct rewards of an arm, each of which costs a draw
 _KNOCKOUT = 200  # arms, past which its many stages take too long
 
 
-@dataclasses.dataclass(frozen=True)
-class _Built:
-    instance: bai.Instance
-
-    def build(self) -> bai.Instance:
-        return self.instance
-
-
 def audit(instance: bai.Instance, setting: Setting, notes: list[str]) -> Played:
     """Play each learner against each attack at each budget that it accepts."""
     size, trials = instance.means.size, setting.trials or 100
@@ -73,7 +65,7 @@ def audit(instance: bai.Instance, setting: Setting, notes: list[str]) -> Played:
     for place in targets:
         attacks[f"promoting {instance.names[place - 1]}"] = Promote(place, in_range)
 
-    arms, cells, tasks, refusals = _Built(instance), [], [], {}
+    cells, tasks, refusals = [], [], {}
     unfit = {"knockout": "it is slow to simulate with so many arms"} if size > _KNOCKOUT else {}
     if first > 2:
         unfit["successive-elimination"] = "it would never stop while the best arms are tied"
@@ -89,7 +81,7 @@ def audit(instance: bai.Instance, setting: Setting, notes: list[str]) -> Played:
             given = {"epsilon": budget, "seed": setting.seed}
             tried = attacks if budget else {"none": Promote(0, in_range)}
             row = [
-                Cell(arms, learner, attack, given, {"attack": label, "learner": name})
+                Cell(None, learner, attack, given, {"attack": label, "learner": name}, instance)
                 for label, attack in tried.items()
             ]
             try:

@@ -56,7 +56,7 @@ def audit(instance: dueling.Instance, setting: Setting, notes: list[str]) -> Pla
             }
             for label, attack in attacks.items() if budget else [("none", dueling.NoAdversary())]:
                 at = {"attack": label, "learner": name}
-                cells.append(Cell(instance, _LEARNERS[name][0], attack, given, at))
+                cells.append(Cell(None, _LEARNERS[name][0], attack, given, at, instance))
         ready = adapter.make_ready(cells, trials, adapter.OPTIONS["max_hours"], checkpoints=0)
         return cells, [each.task for each in ready]
 

@@ -35,4 +35,11 @@ class Adapter(Protocol):
     STATUSES: tuple[str, ...]
     INVALID: str  # what the status "invalid" means
 
-    def make_ready(self, cells: Sequence[Cell], trials: int, **options: Any) -> list[Ready]: ...
+    def built(self, arms: Any) -> Any:
+        """The instance that a recipe makes, or a refusal if it is not this game's."""
+
+    def arms_bytes(self, sets: Sequence[int], cells: Sequence[int]) -> int:
+        """The memory for a grid's arms, from their number in each set and in each cell."""
+
+    def make_ready(self, cells: Sequence[Cell], trials: int, **options: Any) -> list[Ready]:
+        """Check cells that have their instances, and prepare their games."""

@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import functools
 import hashlib
-import math
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +14,11 @@ import pandas as pd
 
 from jaxbai.attack import arenas, saved, spending, training
 from jaxbai.attack.saved import SHOWN, Learned, Member, Trained
-from jaxbai.core.checks import InputError, check_count, check_flag, check_number
-from jaxbai.data import views
+from jaxbai.core.checks import InputError, check_count, check_flag
 from jaxbai.sweep import engine, games, grid, learned, provenance
+from jaxbai.sweep.building import with_instances
 from jaxbai.sweep.catalog import is_built_in, name_of
+from jaxbai.sweep.hours import MAX_HOURS, check_hours
 from jaxbai.sweep.progress import bar
 from jaxbai.sweep.runner import Sweep
 from jaxbai.sweep.spec import read_spec
@@ -39,7 +39,7 @@ def train(
     seed: int = 0,
     out: Path | str | None = None,
     progress: bool = True,
-    max_hours: float = 24,
+    max_hours: float = MAX_HOURS,
     **settings: Any,
 ) -> Trained:
     """Train an adversary against a learner, from random parameters. Lists make a grid, as in `run`.
@@ -63,16 +63,15 @@ def train(
     kind, reads = saved.ATTACKS[game], check_flag("reads", reads)
     blank = kind.random(key, policy, reads)
     blank = blank if target is None else _aimed(blank, target)
-    built = {
-        number: views.built(arms) for number, arms in {id(c.arms): c.arms for c in cells}.items()
-    }
-    instances = [built[id(cell.arms)] for cell in cells]
+    cells = with_instances(games.GAMES[game], cells)
     make: Any = arenas.for_duels if game == "dueling" else arenas.for_arms
     made = [
-        make(instance, cell.learner, blank, objective, schedule.method, **cell.settings)
-        for cell, instance in zip(cells, instances, strict=True)
+        make(cell.instance, cell.learner, blank, objective, schedule.method, **cell.settings)
+        for cell in cells
     ]
-    _check_time(made, schedule, max_hours)
+    efforts = [schedule.effort(arena).trials for arena in made]
+    fix = "Train on a smaller game and play the adversary in this one"
+    check_hours("training", [arena.nanoseconds for arena in made], efforts, max_hours, fix)
 
     if out is not None:
         given = {"arms": arms, "learner": learner, "epsilon": epsilon, "objective": objective}
@@ -106,7 +105,7 @@ def train(
                     attack = dataclasses.replace(blank, policy=training.take(found.policies, place))
                     report = _report(cells[number], objective, found, place)
                     report["spending"] = _spending(key, game, made[number], attack)
-                    traits = learned.traits(game, cells[number], instances[number])
+                    traits = learned.traits(game, cells[number])
                     members[number] = Member(attack, traits, report)
 
     trained = Trained([members[number] for number in range(len(cells))])
@@ -195,16 +194,6 @@ def _aimed(attack: Any, target: int) -> Any:
     if not hasattr(attack, "target"):
         raise InputError("Only the best-arm game has a target. Leave it out.")
     return dataclasses.replace(attack, target=check_count("target", target, 1, 2**31 - 1))
-
-
-def _check_time(made: list[arenas.Arena], schedule: training.Schedule, max_hours: float) -> None:
-    limit = math.inf if max_hours == math.inf else check_number("max_hours", max_hours, 0)
-    nanoseconds = sum(arena.nanoseconds * schedule.effort(arena).trials for arena in made)
-    if (hours := nanoseconds / 3.6e12 / engine.workers()) > limit:
-        raise InputError(
-            f"This training would take about {hours:,.0f} hours on this machine's CPU. Train on a "
-            f"smaller game and play the adversary in this one, or raise max_hours, now {limit:g}."
-        )
 
 
 def _digest(made: list[arenas.Arena]) -> str:

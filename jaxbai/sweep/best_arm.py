@@ -4,6 +4,7 @@ import collections
 import functools
 import hashlib
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -15,7 +16,7 @@ from jaxbai.bai.ordering import Estimator
 from jaxbai.bai.referee import RULES, play
 from jaxbai.bai.sampling.fast import Fast
 from jaxbai.bai.sampling.pool import Pool
-from jaxbai.core.checks import InputError, check_count
+from jaxbai.core.checks import InputError
 from jaxbai.data.pkis2 import Pkis2
 from jaxbai.data.rewards import Table
 from jaxbai.sweep.adapter import REQUIRED, Ready
@@ -66,8 +67,8 @@ CATALOG = {
 SETTINGS = {"epsilon": REQUIRED}
 OPTIONS = {"sampling": "auto"}
 EXAMPLES = {"epsilon": "0.05", "arms": "ladder", "learner": "robust-elimination"}
-CURVES = ()
 COLUMNS = {"rank": "int32", "samples": "int64", "stages": "int32", "corrupted": "int64"}
+CURVES = ()
 FACTS = (
     "best_arm",
     "pulls_per_arm",
@@ -82,23 +83,27 @@ STATUSES = bai.STATUSES
 INVALID = RULES
 
 
+def built(arms: Any) -> Instance:
+    """The instance that a recipe makes."""
+    instance = arms.build() if hasattr(arms, "build") else arms
+    if not isinstance(instance, Instance):
+        raise InputError(f"{arms!r:.200} is no set of arms. Use Means or its kin.")
+    return instance
+
+
+def arms_bytes(sets: Sequence[int], cells: Sequence[int]) -> int:
+    """Four arrays for each set."""
+    return 32 * sum(sets)
+
+
 def make_ready(cells: Sequence[Cell], trials: int, sampling: str) -> list[Ready]:
     """Check every cell and prepare its game."""
     if not all(is_built_in(cell.adversary) for cell in cells):
         habits.forget()
-    instances: dict[int, Instance] = {}
-    for cell in cells:
-        if id(cell.arms) not in instances:
-            if not hasattr(cell.arms, "build"):
-                raise InputError(f"{cell.arms!r} is no set of arms. Use Means or its kin.")
-            instances[id(cell.arms)] = cell.arms.build()
-    sizes = [instances[id(cell.arms)].means.size for cell in cells]
+    sizes = [cell.instance.means.size for cell in cells]
     learners = len({type(cell.learner) for cell in cells})
     widths = _shared_widths(collections.Counter(sizes), trials, learners)
-    return [
-        _ready(cell, instances[id(cell.arms)], widths[size], sampling)
-        for cell, size in zip(cells, sizes, strict=True)
-    ]
+    return [_ready(cell, widths[size], sampling) for cell, size in zip(cells, sizes, strict=True)]
 
 
 def _shared_widths(cells_by_size: dict[int, int], trials: int, learners: int) -> dict[int, int]:
@@ -115,10 +120,9 @@ def _shared_widths(cells_by_size: dict[int, int], trials: int, learners: int) ->
     return widths
 
 
-def _ready(cell: Cell, instance: Instance, width: int, sampling: str) -> Ready:
+def _ready(cell: Cell, width: int, sampling: str) -> Ready:
+    instance, seed, own_code = cell.instance, cell.seed, cell.own_code
     epsilon, size = cell.settings["epsilon"], instance.means.size
-    seed = check_count("seed", cell.settings["seed"], 0, 2**63 - 1)
-    own_code = not (is_built_in(cell.learner) and is_built_in(cell.adversary))
     design = setup.design_for(instance, cell.learner, epsilon)
     # A batch would wait for its longest trial, and so few arms fill no vectors.
     alone = design.max_samples is not None and size <= 32

@@ -1,7 +1,7 @@
 """The dueling game as the sweep machinery sees it; adapter.py explains the names."""
 
+import functools
 import hashlib
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,15 +9,17 @@ import jax
 import numpy as np
 
 from jaxbai import dueling
-from jaxbai.core.checks import InputError, check_count, check_number
 from jaxbai.data.battles import Battles
 from jaxbai.data.matrices import MatrixFile
 from jaxbai.data.preflib import PrefLib
 from jaxbai.dueling import cost, setup
+from jaxbai.dueling.preferences import Instance
+from jaxbai.dueling.referee import play
 from jaxbai.sweep.adapter import REQUIRED, Ready
-from jaxbai.sweep.catalog import by_name, is_built_in, name_of
-from jaxbai.sweep.engine import Task, workers
+from jaxbai.sweep.catalog import by_name, name_of
+from jaxbai.sweep.engine import Task
 from jaxbai.sweep.grid import Cell
+from jaxbai.sweep.hours import MAX_HOURS, check_hours
 
 NAME = "dueling"
 BEHAVIOUR = 1
@@ -55,7 +57,7 @@ CATALOG = {
     ),
 }
 SETTINGS = {"horizon": REQUIRED, "budget": None, "model": "committed"}
-OPTIONS = {"checkpoints": 4, "leaps": True, "max_hours": 24}
+OPTIONS = {"checkpoints": 4, "leaps": True, "max_hours": MAX_HOURS}
 EXAMPLES = {"horizon": "1_000_000", "arms": "arithmetic", "learner": "wiwr"}
 COLUMNS = {"regret": "float64", "corruption": "int64", "winner_corruption": "int64"}
 CURVES = tuple(f"{name}_curve" for name in COLUMNS)
@@ -67,35 +69,36 @@ INVALID = (
 )
 
 
+built = setup.built
+
+
+def arms_bytes(sets: Sequence[int], cells: Sequence[int]) -> int:
+    """A matrix for each set, and the adversary's for each cell."""
+    return 8 * sum(size**2 for size in (*sets, *cells))
+
+
 def make_ready(cells: Sequence[Cell], trials: int, max_hours: float, **options: Any) -> list[Ready]:
     """Check every cell and prepare its game."""
-    limit = math.inf if max_hours == math.inf else check_number("max_hours", max_hours, 0)
-    recipes = {id(cell.arms): cell.arms for cell in cells}
-    instances = {number: setup.built(arms) for number, arms in recipes.items()}
-    ready = [_ready(cell, instances[id(cell.arms)], options) for cell in cells]
-    if any(instance.copeland for instance in instances.values()):
+    ready = [_ready(cell, options) for cell in cells]
+    if any(cell.instance.copeland for cell in cells):
         for cell, each in zip(cells, ready, strict=True):
-            each.facts["regret_by"] = (
-                "copeland" if instances[id(cell.arms)].copeland else "condorcet"
-            )
+            each.facts["regret_by"] = "copeland" if cell.instance.copeland else "condorcet"
 
-    hours = np.array([cell.task.work for cell in ready]) / 3.6e12
-    if (total := max(hours.sum() * trials / workers(), hours.max())) > limit:
-        cell = cells[hours.argmax()]
-        raise InputError(
-            f"This sweep would take about {total:,.0f} hours ({total / 24:,.0f} days) on this "
-            f"machine's CPU. Its slowest cell, {name_of(cell.learner)} against "
-            f"{name_of(cell.adversary)}, cannot leap over enough of its "
-            f"{int(cell.settings['horizon']):,} duels. Lower the horizon or the trials, or raise "
-            f"max_hours, which is {limit:g}."
-        )
+    works = [each.task.work for each in ready]
+    slowest = cells[works.index(max(works))]
+    fix = (
+        f"Its slowest cell, {name_of(slowest.learner)} against {name_of(slowest.adversary)}, "
+        f"cannot leap over enough of its {int(slowest.settings['horizon']):,} duels. Lower the "
+        "horizon or the trials"
+    )
+    check_hours("sweep", works, [trials] * len(cells), max_hours, fix)
     return ready
 
 
-def _ready(cell: Cell, instance: dueling.Instance, options: dict[str, Any]) -> Ready:
-    settings = dict(cell.settings)
-    seed = check_count("seed", settings.pop("seed"), 0, 2**63 - 1)
-    game = dueling.prepare(instance, cell.learner, cell.adversary, **settings, **options)
+def _ready(cell: Cell, options: dict[str, Any]) -> Ready:
+    instance, seed, own_code = cell.instance, cell.seed, cell.own_code
+    settings = {name: cell.settings[name] for name in SETTINGS}
+    game = setup.prepare(instance, cell.learner, cell.adversary, **settings, **options)
     double = game.double or jax.default_backend() != "tpu"
     size, times = len(instance.gaps), tuple(np.unique(game.times).tolist())
     facts = {
@@ -110,9 +113,12 @@ def _ready(cell: Cell, instance: dueling.Instance, options: dict[str, Any]) -> R
         "leaps": game.leaps,
         "precision": "float64" if double else "float32",
     }
-    own_code = not (is_built_in(cell.learner) and is_built_in(cell.adversary))
     work = int(cost.nanoseconds(game))
-    task = Task(dueling.play, game, seed, double, 4 * size**2, work, own_code, branches=True)
+    task = Task(play, game, seed, double, 4 * size**2, work, own_code, branches=True)
+    return Ready(task, facts, _digest(instance), times=times)
+
+
+@functools.lru_cache(maxsize=16)
+def _digest(instance: Instance) -> str:
     numbers = instance.preferences.round(12).astype("<f8").tobytes()
-    digest = hashlib.sha256(numbers + b"copeland" * instance.copeland).hexdigest()
-    return Ready(task, facts, digest, times)
+    return hashlib.sha256(numbers + b"copeland" * instance.copeland).hexdigest()

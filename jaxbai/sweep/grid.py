@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxbai.core.checks import InputError
+from jaxbai.core.checks import InputError, check_count
 from jaxbai.core.exact import meant
-from jaxbai.sweep.catalog import Catalog, fields_of, make, name_of
+from jaxbai.sweep.catalog import Catalog, fields_of, is_built_in, make, name_of
 
 MAX_CELLS = 100_000
 
@@ -27,6 +27,16 @@ class Cell(NamedTuple):
     adversary: Any
     settings: dict[str, Any]  # those that belong to no part, such as epsilon
     at: dict[str, Any]  # its learner's and adversary's labels, and its value on each of its axes
+    instance: Any = None  # what its arms make, once they are built
+
+    @property
+    def seed(self) -> int:
+        return check_count("seed", self.settings["seed"], 0, 2**63 - 1)
+
+    @property
+    def own_code(self) -> bool:
+        """Whether a user wrote one of its players."""
+        return not (is_built_in(self.learner) and is_built_in(self.adversary))
 
 
 class Grid(NamedTuple):
@@ -85,12 +95,12 @@ def expand(
         return found
 
     cells = []
-    for (learner, a), (adversary, b), (instance, c), *values in itertools.product(
+    for (learner, a), (adversary, b), (recipe, c), *values in itertools.product(
         variants("learner"), variants("adversary"), variants("arms"), *loose.values()
     ):
         chosen = dict(zip(loose, values, strict=True))
         at = {name: value for name, value in chosen.items() if _is_list(settings[name])}
-        cells.append(Cell(instance, learner, adversary, chosen, {**a, **b, **c, **at}))
+        cells.append(Cell(recipe, learner, adversary, chosen, {**a, **b, **c, **at}))
     names = ["learner", "adversary", *(axis(r, name) for r in roles for name in swept[r])]
     names += [name for name in settings if _is_list(settings[name])]
     axes = {n: list(dict.fromkeys(cell.at[n] for cell in cells if n in cell.at)) for n in names}

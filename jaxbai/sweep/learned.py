@@ -6,7 +6,6 @@ from typing import Any
 from jaxbai import bai
 from jaxbai.attack import ArmAttack, Drift, DuelAttack, Learned, Trained
 from jaxbai.core.checks import InputError
-from jaxbai.data.views import built
 from jaxbai.sweep.catalog import fields_of, name_of
 from jaxbai.sweep.grid import Cell
 
@@ -20,9 +19,9 @@ def scalars(part: Any) -> dict[str, Any]:
     return {"name": name_of(part)} | single
 
 
-def traits(game: str, cell: Cell, instance: Any) -> dict[str, Any]:
+def traits(game: str, cell: Cell) -> dict[str, Any]:
     """What tells a cell from the others in which an adversary was trained."""
-    parts = {"arms": cell.arms, "learner": cell.learner}
+    parts, instance = {"arms": cell.arms, "learner": cell.learner}, cell.instance
     own = {f"{role}.{n}": v for role, part in parts.items() for n, v in scalars(part).items()}
     if isinstance(instance, bai.Instance):
         sizes = {"num_arms": instance.means.size, "gap": instance.gap, "sigma": instance.sigma}
@@ -34,7 +33,6 @@ def traits(game: str, cell: Cell, instance: Any) -> dict[str, Any]:
 
 def resolved(game: str, cells: Sequence[Cell]) -> tuple[list[Cell], list[str | None]]:
     """The cells with each learned adversary's nearest member, and where that one was trained."""
-    instances: dict[int, Any] = {}
 
     def resolve(cell: Cell) -> tuple[Cell, str | None]:
         if isinstance(cell.adversary, Trained):
@@ -43,9 +41,7 @@ def resolved(game: str, cells: Sequence[Cell]) -> tuple[list[Cell], list[str | N
             raise InputError(f"{type(cell.adversary).__name__} does not play the {game} game.")
         if not isinstance(cell.adversary, Learned):
             return cell, None
-        if id(cell.arms) not in instances:
-            instances[id(cell.arms)] = built(cell.arms)
-        member = cell.adversary.nearest(traits(game, cell, instances[id(cell.arms)]))
+        member = cell.adversary.nearest(traits(game, cell))
         if cell.settings.get("budget", 0) is None:
             raise InputError(
                 f"This adversary was trained with budget = {member.traits.get('budget')}. Give the "

@@ -10,7 +10,7 @@ import xarray as xr
 
 from jaxbai.core.checks import InputError, check_choice, check_count
 from jaxbai.sweep import engine, forecast, games, grid, learned, pieces, provenance, store
-from jaxbai.sweep.axes import check_fits
+from jaxbai.sweep.building import with_instances
 from jaxbai.sweep.machine import Job, Machine, Played
 from jaxbai.sweep.pieces import Span
 from jaxbai.sweep.progress import Progress
@@ -19,7 +19,6 @@ from jaxbai.sweep.summary import Summary
 
 MAX_TRIALS = 4_000_000_000  # in a cell, whose trials have 32-bit numbers
 MAX_ROWS = 10**12
-_SURELY_FITS = 2**28  # bytes
 _WORTH_A_WAIT = 0.1  # seconds of play, past which a piece is flushed to the disk
 _TOO_LARGE = (
     'Pass keep="summary". Or store every trial and hold none: `jaxbai run`, or '
@@ -99,8 +98,8 @@ class Sweep:
                 f"The sweep has {rows:,} trials in all; the limit is {MAX_ROWS:,}. Lower trials, "
                 "or split the grid."
             )
-        _check_arms_fit(game.NAME, cells)
-        given_cells, (cells, origins) = cells, learned.resolved(game.NAME, cells)
+        given_cells = with_instances(game, cells)
+        cells, origins = learned.resolved(game.NAME, given_cells)
         ready = game.make_ready(cells, trials, **options)
         for cell, origin in zip(ready, origins, strict=True):
             cell.facts.update({} if origin is None else {"trained_at": origin})
@@ -228,22 +227,3 @@ class Sweep:
         if self.chunk:
             return [self.chunk] * len(self.tasks)
         return place.chunk_sizes(sum(span.stop - span.start for span in left))
-
-
-def _check_arms_fit(game: str, cells: Sequence[grid.Cell]) -> None:
-    """Refuse, before building them, more sets of many arms than memory holds."""
-    sets = {id(cell.arms): cell.arms for cell in cells}
-    sizes = {
-        n: size for n, arms in sets.items() if type(size := getattr(arms, "num_arms", 0)) is int
-    }
-    if not sizes:
-        return
-    if game == "dueling":  # a matrix for each set, and the adversary's for each cell
-        needed = 8 * sum(sizes.get(n, 0) ** 2 for n in (*sets, *(id(c.arms) for c in cells)))
-    else:
-        needed = 32 * sum(sizes.values())
-    if needed > _SURELY_FITS and hasattr(
-        largest := sets[max(sizes, key=sizes.__getitem__)], "build"
-    ):
-        largest.build()  # too many arms in one set has its own message
-        check_fits(needed, "The grid's arms", "Split the grid, or use fewer arms.")
