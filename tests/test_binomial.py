@@ -6,7 +6,7 @@ import pytest
 from helpers import keys
 from scipy import stats
 
-from jaxbai.core.binomial import beta, binomial, multinomial
+from jaxbai.core.binomial import beta, beta_above_half, binomial, multinomial
 
 DRAWS = 100_000
 SMALL = [(1, 0.3), (7, 0.5), (19, 0.5), (20, 0.5), (40, 0.74), (1000, 0.0099), (10**6, 0.3)]
@@ -57,3 +57,12 @@ def test_beta_has_its_law(a, b):
     with jax.enable_x64(True):
         draws = np.asarray(beta(jax.random.key(b % 997), np.full(DRAWS, a), b))
     assert_fits(draws, stats.beta(a, b))
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (9, 2), (2, 4), (1, 4), (980, 1020), (4000, 5000)])
+def test_beta_above_half_has_its_law(a, b):
+    needed, law = np.arange(DRAWS // 2) > 0, stats.beta(a, b)
+    with jax.enable_x64(True):
+        draws = np.asarray(beta_above_half(jax.random.key(b), needed, a, b))
+    assert draws[0] == 0
+    assert_fits(law.sf(draws[1:]) / law.sf(0.5), stats.uniform())

@@ -121,3 +121,11 @@ def test_regret_matches_other_libraries(outside):
     ).itertuples():
         found = jaxbai.run(arms, row.learner, horizon=row.horizon, trials=500, progress=False)
         assert found["regret"].mean() == pytest.approx(row.mean_regret, rel=0.07)
+
+
+def test_rex3_recovers_an_arm_whose_weight_rounded_to_zero():
+    attack = dueling.Reversal(until=10_000)  # the winner's weight falls by about e^-2000
+    table, learner = [[0.5, 1], [0, 0.5]], dueling.Rex3(0.5)
+    curve = run(learner, attack, table, horizon=10**5, trials=20)["regret_curve"]
+    late = curve.sel(time=10**5) - curve.sel(time=31_600)
+    assert_mean(late, (10**5 - 31_600) * 0.25)  # that of its exploration alone

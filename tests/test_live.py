@@ -172,6 +172,7 @@ def test_format_1_opens(game):
     table = test.table().set_index("arm").loc[NAMES]
     if game == "dueling":
         assert table["duels"].sum() == 2 * len(log) == 40
+        assert (test.time, table["plays"].tolist()) == (14, [8, 5, 6, 9])
     else:
         assert (test.stage, test.ask()) == (2, {"=b": 3, "NA": 5})
         assert table["estimate"].tolist() == [0, 1, 0.5, 0]

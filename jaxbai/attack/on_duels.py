@@ -29,13 +29,15 @@ class DuelAttack:
     policy: Policy
     reads: bool = jax.tree.static(default=True)
 
-    persists = True  # for the forecast of a trial's time
-
     @staticmethod
     def random(key: Array, policy: str = "network", reads: bool = True) -> "DuelAttack":
         """One with random parameters."""
         kind = POLICIES[check_choice("policy", policy, POLICIES)]
         return DuelAttack(kind.random(key, 6 if reads else 3, 2), reads)
+
+    def rules(self, horizon: float, budget: float) -> float:
+        """About how often it moves: it flips while it can pay, and then looks again."""
+        return min(horizon, budget) / 2
 
     def wishes(self, view: View) -> Array:
         """[K, K] the chances of a flip; those below `LEAST_CHANCE` are not acted on."""

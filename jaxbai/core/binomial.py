@@ -4,14 +4,17 @@ They work in JAX's default float: up to 1e15 trials in float64, and 1e6 in float
 addressed by its key and its place in the array, so batching does not change it.
 """
 
+import functools
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxbai.core.draws import threefry, to_fraction, to_normal, uniform
+from jaxbai.core.draws import derive, threefry, to_fraction, to_normal, uniform
+from jaxbai.core.updates import put
 
 
 @jax.jit
@@ -21,7 +24,7 @@ def binomial(key: Array, trials: ArrayLike, chance: ArrayLike) -> Array:
     >>> binomial(jax.random.key(0), jnp.array([0, 7, 7]), jnp.array([0.5, 0.0, 1.0])).tolist()
     [0, 0, 7]
     """
-    return _each(_binomial, key, jnp.asarray(trials, int), jnp.asarray(chance, float))
+    return _binomials(key, jnp.asarray(trials, int), jnp.asarray(chance, float))
 
 
 @jax.jit
@@ -38,7 +41,7 @@ def multinomial(key: Array, trials: ArrayLike, weights: Array) -> Array:
 
     def deal(left: Array, category: tuple[Array, Array]) -> tuple[Array, Array]:
         number, share = category
-        dealt = _each(_binomial, key, left, share, start=number * trials.size)
+        dealt = _binomials(key, left, share, start=number * trials.size)
         return left - dealt, dealt
 
     return jnp.moveaxis(lax.scan(deal, trials, (jnp.arange(size), shares))[1], 0, -1)
@@ -48,35 +51,70 @@ def multinomial(key: Array, trials: ArrayLike, weights: Array) -> Array:
 def beta(key: Array, a: ArrayLike, b: ArrayLike) -> Array:
     """A Beta variable for each element. Its parameters are at least 1, or both 0 to skip it."""
     shapes = jnp.stack(jnp.broadcast_arrays(a, b)).astype(float)
-    first, second = _each(_gamma, key, shapes)
+    first, second = _each(_gamma, key, shapes >= 1, shapes)
     return first / (first + second)
 
 
-def _each(draw: Callable[..., Array], key: Array, *arrays: Array, start: ArrayLike = 0) -> Array:
-    """Apply a draw to each element: in turn in a lone trial, where branches save work."""
-    wide = jnp.broadcast_arrays(*arrays)
-    places = jnp.arange(wide[0].size, dtype=jnp.uint32) + jnp.asarray(start).astype(jnp.uint32)
+@jax.jit
+def beta_above_half(key: Array, needed: Array, a: ArrayLike, b: ArrayLike) -> Array:
+    """Where `needed`, a Beta variable given that it is above 1/2, and otherwise 0."""
+    return _each(_above_half, key, needed, jnp.asarray(a, float), jnp.asarray(b, float))
+
+
+def _each(
+    draw: Callable[..., Array], key: Array, needed: Array, *arrays: Array, start: ArrayLike = 0
+) -> Array:
+    """A draw for each element that is `needed`, and 0 for the others.
+
+    A lone trial makes them in turn, where branches save work.
+    """
+    wide = jnp.broadcast_arrays(needed, *arrays)
 
     @jax.custom_batching.custom_vmap
-    def in_turn(key: Array, *flat: Array) -> Array:
-        return lax.map(lambda element: draw(key, *element), flat)
+    def in_turn(key: Array, start: Array, needed: Array, *flat: Array) -> Array:
+        def one(place: Array, drawn: Array) -> Array:
+            return put(drawn, place, draw(key, start + place, *(x[place] for x in flat)))
+
+        return _for_each_true(needed, one, jnp.zeros_like(flat[0]))
 
     @in_turn.def_vmap
     def at_once(size: int, batched: list[bool], *inputs: Array) -> tuple[Array, bool]:
-        one_trial = jax.vmap(draw, (None, *[0] * (len(inputs) - 1)))
+        def one_trial(key: Array, start: Array, needed: Array, *flat: Array) -> Array:
+            places = start + jnp.arange(needed.size, dtype=jnp.uint32)
+            return jnp.where(needed, jax.vmap(functools.partial(draw, key))(places, *flat), 0)
+
         return jax.vmap(one_trial, [0 if b else None for b in batched])(*inputs), True
 
+    start = jnp.asarray(start).astype(jnp.uint32)
     if not wide[0].ndim:
-        return draw(key, places[0], *wide)
-    return in_turn(key, places, *(array.ravel() for array in wide)).reshape(wide[0].shape)
+        return jnp.where(needed, draw(key, start, *arrays), 0)
+    return in_turn(key, start, *(array.ravel() for array in wide)).reshape(wide[0].shape)
 
 
-def _binomial(key: Array, place: Array, trials: Array, chance: Array) -> Array:
-    n, p = trials.astype(chance.dtype), jnp.minimum(chance, 1 - chance)
-    way = (n * p > 0).astype(jnp.int32) + (n * p >= 10)
-    ways = [lambda *_: jnp.zeros_like(p), _by_inversion, _by_rejection]
-    rare = lax.switch(way, ways, key, place, n, p).astype(trials.dtype)
+def _for_each_true(mask: Array, step: Callable[[Array, Array], Array], carried: Array) -> Array:
+    """A loop over the places of a mask's true entries, which skips the others 32 at a time."""
+    rows = jnp.pad(mask, (0, -mask.size % 32)).reshape(-1, 32)
+    words = jnp.sum(rows.astype(jnp.uint32) << np.arange(32, dtype=np.uint32), 1, jnp.uint32)
+
+    def through_row(row: Array, carried: Array) -> Array:
+        def lowest(last: tuple[Array, Array]) -> tuple[Array, Array]:
+            word, carried = last
+            return word & word - 1, step(32 * row + lax.population_count(~word & word - 1), carried)
+
+        return lax.while_loop(lambda last: last[0] > 0, lowest, (words[row], carried))[1]
+
+    return lax.fori_loop(np.uint32(0), np.uint32(len(rows)), through_row, carried)
+
+
+def _binomials(key: Array, trials: Array, chance: Array, start: ArrayLike = 0) -> Array:
+    rarer = jnp.minimum(chance, 1 - chance)
+    needed, n = (trials > 0) & (rarer > 0), trials.astype(float)
+    rare = _each(_binomial, key, needed, n, rarer, start=start).astype(trials.dtype)
     return jnp.where(chance > 0.5, trials - rare, rare)
+
+
+def _binomial(key: Array, place: Array, n: Array, p: Array) -> Array:
+    return lax.cond(n * p < 10, _by_inversion, _by_rejection, key, place, n, p)
 
 
 def _by_inversion(key: Array, place: Array, n: Array, p: Array) -> Array:
@@ -123,6 +161,27 @@ def _stirling(x: Array) -> Array:
     """What Stirling's formula at x + 1 leaves out of ln x!."""
     r = 1 / (x + 1)
     return (1 / 12 - (1 / 360 - r * r / 1260) * r * r) * r
+
+
+def _above_half(key: Array, place: Array, a: Array, b: Array) -> Array:
+    """Draw until it is. In a far tail, draw from under the log-density's tangent at 1/2."""
+
+    def whole(key: Array) -> Array:
+        first, second = lax.map(lambda each: _gamma(key, *each), (jnp.arange(2), jnp.stack([a, b])))
+        return first / (first + second)
+
+    def tail(key: Array) -> Array:
+        u, v = (jnp.log(to_fraction(word)) for word in threefry(key, 0))
+        y = u / (a - b)
+        taken = (y < 1) & (v <= (a - 1) * jnp.log1p(y) + (b - 1) * jnp.log1p(-y) - u)
+        return jnp.where(taken, (1 + y) / 2, 0)
+
+    def attempt(last: tuple[Array, Array]) -> tuple[Array, Array]:
+        return last[0] + 1, lax.cond(
+            b - a > jnp.sqrt(a + b), tail, whole, derive(key, place, last[0])
+        )
+
+    return lax.while_loop(lambda last: last[1] < 0.5, attempt, (jnp.uint32(0), 0 * a))[1]
 
 
 def _gamma(key: Array, place: Array, shape: Array) -> Array:

@@ -5,7 +5,7 @@ second code generator, meant for small loops, under which loops and branches cos
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,35 +15,53 @@ from jax.extend import core
 
 from jaxbai.core.compiling import WIDE
 
+T = TypeVar("T")
+
 # The primitives that this generator is known to take. It has no sort, library call or callback.
-_SUPPORTED = """
-    abs add add_any and argmax argmin bitcast_convert_type broadcast_in_dim cbrt ceil clamp
-    closed_call clz concatenate cond convert_element_type copy cos cumlogsumexp cummax cummin
-    cumprod cumsum custom_jvp_call custom_vmap_call div dynamic_slice dynamic_update_slice empty eq
-    erf erf_inv erfc exp exp2 expm1 floor gather ge gt integer_pow iota is_finite jit le lgamma log
-    log1p logistic lt max min mul ne neg nextafter not optimization_barrier or pad population_count
-    pow random_bits random_fold_in random_gamma random_seed random_split random_unwrap random_wrap
-    reduce_and reduce_max reduce_min reduce_or reduce_prod reduce_sum rem reshape rev round rsqrt
-    scan select_n shift_left shift_right_arithmetic shift_right_logical sign sin slice split sqrt
-    square squeeze stack stop_gradient sub tanh tile transpose unstack while xla_metadata_value xor
+ELEMENTWISE = """
+    abs add add_any and cbrt ceil clamp clz convert_element_type copy cos div eq erf erf_inv erfc
+    exp exp2 expm1 floor ge gt integer_pow is_finite le lgamma log log1p logistic lt max min mul ne
+    neg nextafter not or population_count pow rem round rsqrt select_n shift_left
+    shift_right_arithmetic shift_right_logical sign sin sqrt square stop_gradient sub tanh xor
 """.split()  # noqa: SIM905
+# These name the axes that they work on, and leave any others alone.
+AXIAL = """
+    argmax argmin concatenate cumlogsumexp cummax cummin cumprod cumsum reduce_and reduce_max
+    reduce_min reduce_or reduce_prod reduce_sum rev split squeeze stack unstack
+""".split()  # noqa: SIM905
+CALLS = ["closed_call", "custom_jvp_call", "custom_vmap_call", "jit"]
+_OTHERS = """
+    bitcast_convert_type broadcast_in_dim cond dynamic_slice dynamic_update_slice empty gather iota
+    optimization_barrier pad random_bits random_fold_in random_gamma random_seed random_split
+    random_unwrap random_wrap reshape scan slice tile transpose while xla_metadata_value
+""".split()  # noqa: SIM905
+_SUPPORTED = {*ELEMENTWISE, *AXIAL, *CALLS, *_OTHERS}
 # These would split an operation between cores or into pieces, or hand it to a library.
 _PASSES = (
     "cpu-parallel-task-assigner,tree_reduction_rewriter,dot-library-rewriter,"
     "small-while-loop-hoisting"
 )
+_copy = jax.jit(jnp.copy)
 
 
 def fits(jaxpr: core.Jaxpr) -> bool:
     """Whether a traced program can be one native function."""
+    return all(map(fits_equation, jaxpr.eqns))
 
-    def supported(equation: core.JaxprEqn) -> bool:
-        if equation.primitive.name.startswith("scatter"):  # at one place, it is a slice's update
-            return all(size == 1 for size in equation.invars[1].aval.shape[:-1])  # type: ignore[attr-defined]
-        inner = core.jaxprs_in_params(equation.params)
-        return equation.primitive.name in _SUPPORTED and all(map(fits, inner))
 
-    return all(map(supported, jaxpr.eqns))
+def fits_equation(equation: core.JaxprEqn) -> bool:
+    """Whether one operation can be part of a native function."""
+    if equation.primitive.name.startswith("scatter"):  # at one place, it is a slice's update
+        return all(size == 1 for size in equation.invars[1].aval.shape[:-1])  # type: ignore[attr-defined]
+    inner = core.jaxprs_in_params(equation.params)
+    return equation.primitive.name in _SUPPORTED and all(map(fits, inner))
+
+
+def settle(values: T) -> T:
+    """`compiling.settle` for a native function, where XLA drops barriers, but not calls."""
+    if jax.default_backend() != "cpu":
+        return values
+    return jax.tree.map(lambda x: set_xla_metadata(_copy(x), inlineable="false"), values)
 
 
 def jit(function: Callable[..., Any]) -> Any:

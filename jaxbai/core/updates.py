@@ -29,11 +29,11 @@ def put(table: Array, index: Any, value: ArrayLike) -> Array:
     return lax.dynamic_update_slice(table, block, corner)
 
 
+def put_both(table: Array, pair: tuple[Array, Array], own: ArrayLike, other: ArrayLike) -> Array:
+    """Set a pair's entry, and the one across the diagonal."""
+    return put(put(table, pair, own), pair[::-1], other)
+
+
 def add(table: Array, index: Any, value: ArrayLike) -> Array:
     """`table.at[index].add(value)`, as in `put`."""
     return put(table, index, table[index] + value)
-
-
-def pin(number: Array) -> Array:
-    """Compute a whole number, at least 0, once. XLA would repeat its reads in each consumer."""
-    return jnp.where(jnp.arange(2) == 0, number, 0).max()  # it never repeats a reduction

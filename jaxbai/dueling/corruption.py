@@ -16,18 +16,13 @@ from jaxbai.core.draws import threefry, to_fraction
 class Odds(NamedTuple):
     """The law of each duel in a stretch."""
 
-    true: Array  # [K, K] the chance that i beats j
     flipped: Array  # [K, K] the chance that i beats j and the outcome is flipped
+    shown: Array  # [K, K] the chance that the learner is told that i beat j
+    watched: Array  # [K, K] bool, the pairs that can be flipped
 
-    @property
-    def shown(self) -> Array:
-        """[K, K] the chance that the learner is told that i beat j."""
-        return self.true - self.flipped + self.flipped.T
-
-    @property
-    def watched(self) -> Array:
-        """[K, K] bool, the pairs that can be flipped."""
-        return self.flipped + self.flipped.T > 0
+    @staticmethod
+    def of(true: Array, flipped: Array) -> "Odds":
+        return Odds(flipped, true - flipped + flipped.T, flipped + flipped.T > 0)
 
 
 def _coins(key: Array, size: int) -> tuple[Array, Array]:
@@ -49,7 +44,7 @@ def realise(key: Array, preferences: Array, flip: Array, affordable: Array) -> O
     size, won = len(preferences), outcomes(key, preferences)
     wanted = won & (_coins(key, size)[1] < flip)
     made = wanted & (jnp.cumsum(wanted, dtype=jnp.int32).reshape(size, size) <= affordable)
-    return Odds(jnp.where(jnp.eye(size, dtype=bool), 0.5, won).astype(float), made.astype(float))
+    return Odds.of(jnp.where(jnp.eye(size, dtype=bool), 0.5, won).astype(float), made.astype(float))
 
 
 def flips(key: Array, odds: Odds, wins: Array, duels: Array) -> Array:

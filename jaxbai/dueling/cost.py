@@ -11,7 +11,10 @@ from jaxbai.dueling.referee import Game, ask
 
 
 def nanoseconds(game: Game) -> float:
-    """Usually within a factor of five. A learner's `work` method gives its part, if it has one."""
+    """Usually within a factor of five.
+
+    A learner's `work` method gives its part, and an adversary's `rules` how often it moves.
+    """
     preferences, script = game.preferences, game.adversary
     size, horizon = len(preferences), float(game.times[-1])
     each_rule = 500 + 10 * size**2
@@ -27,10 +30,10 @@ def nanoseconds(game: Game) -> float:
     if not isinstance(script, Script):
         if moves_at_every_duel(game):
             return time + horizon * each_rule
-        # One that goes on flipping for as long as it can pay looks again about once a flip.
-        return time + hasattr(script, "persists") * min(horizon, float(game.budget)) * each_rule / 2
+        rules = script.rules(horizon, float(game.budget)) if hasattr(script, "rules") else 0
+        return time + rules * each_rule
 
-    odds = Odds(preferences, preferences * script.flip * (1 - np.eye(size)))
+    odds = Odds.of(preferences, preferences * script.flip * (1 - np.eye(size)))
     duels = max(min(script.until, horizon) - script.start + 1, 0)
     if not (duels and odds.watched.any()):
         return time

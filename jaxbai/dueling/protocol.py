@@ -77,7 +77,10 @@ class Leaper(Learner, Protocol):
     """A learner that can leap. Its `update` serves duels and leaps alike."""
 
     def reach(self, state: Any, time: Array, limit: Array) -> Array:
-        """About how many duels a leap would cover, up to `limit`; 0 if single duels are better."""
+        """About how many duels a leap would cover, up to `limit`.
+
+        It is 0 if single duels are better, or -n if it need not be asked again for n of them.
+        """
 
     def leap(self, key: Array, state: Any, time: Array, room: Room) -> Leap: ...
 

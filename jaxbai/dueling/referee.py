@@ -1,6 +1,8 @@
 """One trial of the dueling game, as a pure function."""
 
 import dataclasses
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -8,13 +10,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbai.core.checks import InputError
-from jaxbai.core.draws import bits, derive
+from jaxbai.core.draws import bits
 from jaxbai.core.records import record
 from jaxbai.core.updates import put
 from jaxbai.dueling import corruption
 from jaxbai.dueling.corruption import Odds
+from jaxbai.dueling.keys import Keys, at
 from jaxbai.dueling.protocol import FOREVER, Adversary, Forecast, Problem, Room, Rule, View
-from jaxbai.dueling.stepping import counters, play_stretch
+from jaxbai.dueling.stepping import play_stretch
 
 STATUSES = ("ok", "invalid")
 
@@ -58,17 +61,29 @@ class _Progress(NamedTuple):
     legal: Array
 
 
-class _Seating(NamedTuple):
-    """The learner's secret order of the arms, in which the referee works too."""
+class _Trial(NamedTuple):
+    """What is fixed for a trial. The referee works in the learner's secret order of the arms."""
 
+    game: Game
+    keys: Keys
     arms: Array  # [K] the arm in each seat
     seats: Array  # [K] the seat of each arm
+    preferences: Array  # [K, K] by seat
 
     def hide(self, table: Array) -> Array:
         return table[self.arms][:, self.arms]
 
     def reveal(self, table: Array) -> Array:
         return table[self.seats][:, self.seats]
+
+    @property
+    def winner(self) -> Array:
+        return self.seats[self.game.winner]
+
+    @property
+    def gaps(self) -> Array:
+        given = self.game.gaps
+        return self.preferences[self.winner] - 0.5 if given is None else given[self.arms]
 
 
 class Move(NamedTuple):
@@ -90,53 +105,67 @@ def play(key: Array, game: Game) -> Outcome:
     if game.double and jax.dtypes.canonicalize_dtype(float) != jnp.float64:
         raise InputError("This game needs 64-bit numbers. Play it in `with jax.enable_x64(True):`.")
     game = jax.tree.map(jnp.asarray, game)
-    size, horizon = len(game.preferences), game.times[-1]
-    seat_key, init_key, key = derive(key, jnp.arange(3))
-    seating = _seat(seat_key, size)
-    preferences, winner = seating.hide(game.preferences), seating.seats[game.winner]
-    gaps = preferences[winner] - 0.5 if game.gaps is None else game.gaps[seating.arms]
-
-    def play_rule(progress: _Progress) -> _Progress:
-        """The adversary commits to a rule, and the learner plays for as long as it holds."""
-        rule_key, nature_key = derive(derive(key, *counters(progress.time)), jnp.arange(2))
-
-        def outcomes() -> Array:
-            return seating.reveal(corruption.outcomes(nature_key, preferences))
-
-        def forecast() -> Forecast:
-            pairs, duels = _forecast(game, progress)
-            return Forecast(seating.reveal(pairs), duels)
-
-        time, spent = progress.time, progress.spent[0]
-        public = game.preferences, game.winner, seating.reveal(progress.wins)
-        view = View(time + 1, horizon, *public, spent, game.budget - spent, outcomes, forecast)
-        flip, duels, by_duel = ask(game.adversary, rule_key, view)
-        legal = jnp.all((flip >= 0) & (flip <= 1)) & (duels >= 1)
-        flip = jnp.where(jnp.eye(size, dtype=bool), 0, seating.hide(flip))
-        duels = jnp.minimum(jnp.where(spent < game.budget, duels, FOREVER), horizon - time)
-        expiry = time + duels.astype(int)
-
-        def play_on(now: _Progress) -> _Progress:
-            alone = by_duel & (now.time == time)
-            return _play_on(key, game, preferences, winner, gaps, flip, alone, expiry, now)
-
-        progress = progress._replace(legal=legal)
-        return lax.while_loop(lambda now: now.legal & (now.time < expiry), play_on, progress)
-
+    trial, size, horizon = _seat(Keys.of(key), game), len(game.preferences), game.times[-1]
     start = _Progress(
         jnp.zeros((), int),
-        jax.tree.map(jnp.asarray, game.learner.init(init_key, Problem(size, horizon))),
+        jax.tree.map(jnp.asarray, game.learner.init(trial.keys.init, Problem(size, horizon))),
         jnp.zeros((size, size), int),
         jnp.zeros(2, int),
         jnp.zeros((len(game.times), 3)),
         jnp.array(True),
     )
-    end = lax.while_loop(lambda now: now.legal & (now.time < horizon), play_rule, start)
+    # In a batch, trials whose budget is spent wait for the others, and then go on in step.
+    play_rules = partial(_while_funded, game, horizon, partial(_play_rule, trial))
+    end = lax.while_loop(lambda now: now.legal & (now.time < horizon), play_rules, start)
+
     last = end.curves[jnp.sum(game.times < horizon)]
     curves = jnp.where(game.times < horizon, end.curves.T, last[:, None])
     plays = end.wins.sum(0) + end.wins.sum(1)
-    chosen = seating.arms[plays.argmax()], jnp.sum(plays * (gaps > 0))
+    chosen = trial.arms[plays.argmax()], jnp.sum(plays * (trial.gaps > 0))
     return Outcome._make([last[0], *end.spent, (~end.legal).astype(jnp.int32), *curves, *chosen])
+
+
+def _seat(keys: Keys, game: Game) -> _Trial:
+    index = jnp.arange(len(game.preferences), dtype=jnp.uint32)
+    lot = bits(keys.seats, index)
+    ahead = (lot[:, None] > lot) | ((lot[:, None] == lot) & (index[:, None] > index))
+    seats = ahead.sum(1, dtype=jnp.uint32)
+    arms = jnp.where(seats == index[:, None], index, 0).sum(1, dtype=jnp.uint32)
+    return _Trial(game, keys, arms, seats, game.preferences[arms][:, arms])
+
+
+def _while_funded(
+    game: Game, end: Array, step: Callable[[_Progress], _Progress], start: _Progress
+) -> _Progress:
+    """Take steps until a time, or until the budget runs out if some is left."""
+
+    def going(now: _Progress) -> Array:
+        funded = now.spent[0] < game.budget
+        return now.legal & (now.time < end) & (funded == (start.spent[0] < game.budget))
+
+    return lax.while_loop(going, step, start)
+
+
+def _play_rule(trial: _Trial, progress: _Progress) -> _Progress:
+    """The adversary commits to a rule, and the learner plays for as long as it holds."""
+    (game, keys, *_), time, left = trial, progress.time, trial.game.budget - progress.spent[0]
+
+    def outcomes() -> Array:
+        return trial.reveal(corruption.outcomes(at(keys.nature, time), trial.preferences))
+
+    def forecast() -> Forecast:
+        pairs, duels = _forecast(game, progress)
+        return Forecast(trial.reveal(pairs), duels)
+
+    public = game.times[-1], game.preferences, game.winner, trial.reveal(progress.wins)
+    view = View(time + 1, *public, progress.spent[0], left, outcomes, forecast)
+    flip, duels, by_duel = ask(game.adversary, at(keys.rule, time), view)
+    progress = progress._replace(legal=jnp.all((flip >= 0) & (flip <= 1)) & (duels >= 1))
+    flip = jnp.where(jnp.eye(len(flip), dtype=bool) | (left <= 0), 0, trial.hide(flip))
+    duels = jnp.minimum(jnp.where(left > 0, duels, FOREVER), view.horizon - time).astype(int)
+    odds = Odds.of(trial.preferences, trial.preferences * flip)
+    play_on = partial(_play_on, trial, Move(flip, duels, by_duel), odds, time)
+    return _while_funded(game, time + duels, play_on, progress)
 
 
 def ask(adversary: Adversary, key: Array, view: View) -> Move:
@@ -163,14 +192,6 @@ def ask(adversary: Adversary, key: Array, view: View) -> Move:
     return Move(flip, jnp.asarray(rule.duels, float), bool(looks) or always_one)
 
 
-def _seat(key: Array, size: int) -> _Seating:
-    index = jnp.arange(size, dtype=jnp.uint32)
-    lot = bits(key, index)
-    ahead = (lot[:, None] > lot) | ((lot[:, None] == lot) & (index[:, None] > index))
-    seats = ahead.sum(1, dtype=jnp.uint32)
-    return _Seating(jnp.where(seats == index[:, None], index, 0).sum(1, dtype=jnp.uint32), seats)
-
-
 def _forecast(game: Game, progress: _Progress) -> Forecast:
     learner, state, time = game.learner, progress.state, progress.time + 1
     if not hasattr(learner, "expect"):
@@ -180,39 +201,36 @@ def _forecast(game: Game, progress: _Progress) -> Forecast:
     return Forecast(pairs | pairs.T, duels)
 
 
-def _play_on(
-    key: Array,
-    game: Game,
-    preferences: Array,
-    winner: Array,
-    gaps: Array,
-    flip: Array,
-    alone: Array,
-    expiry: Array,
-    progress: _Progress,
-) -> _Progress:
+def _play_on(trial: _Trial, move: Move, odds: Odds, start: Array, progress: _Progress) -> _Progress:
     """Play to the rule's end, the next checkpoint, or as far as the budget is sure to last."""
-    time, state, wins, spent, curves, _ = progress
-    _, nature_key, learner_key, flips_key = derive(derive(key, *counters(time)), jnp.arange(4))
+    (game, keys, *_), (time, state, wins, spent, curves, _) = trial, progress
     checkpoint, left = jnp.sum(game.times <= time), game.budget - spent[0]
-    flip = jnp.where(left > 0, flip, 0)
-    odds = Odds(preferences, preferences * flip)
     at_risk = jnp.where(game.sees_pair, 0, odds.watched.sum() // 2)  # the most flips in one duel
-    alone |= left < at_risk
-    affordable = jnp.where(game.sees_pair, flip.size, left)
-    odds = lax.cond(
-        alone, lambda: corruption.realise(nature_key, preferences, flip, affordable), lambda: odds
-    )
-    duels = jnp.minimum(expiry, game.times[checkpoint]) - time
+    alone = (move.by_duel & (time == start)) | (left < at_risk)
+
+    def settled() -> Odds:
+        affordable = jnp.where(game.sees_pair, move.flip.size, left)
+        return corruption.realise(at(keys.nature, time), trial.preferences, move.flip, affordable)
+
+    odds = lax.cond(alone, settled, lambda: odds)
+    duels = jnp.minimum(start + move.duels, game.times[checkpoint]) - time
     duels = jnp.where(at_risk > 0, jnp.minimum(duels, left // jnp.maximum(at_risk, 1)), duels)
     duels = jnp.where(alone, 1, duels)
     room = Room(duels, jnp.where(game.sees_pair & (left > 0), left, duels), odds.watched)
+    played = play_stretch(keys, game.learner, state, time, odds.shown, room, game.leaps)
 
-    played = play_stretch(learner_key, game.learner, state, time, odds.shown, room, game.leaps)
-    recent = played.won + played.lost.T
-    made = corruption.flips(flips_key, odds, recent, jnp.where(game.sees_pair, 0, duels))
-    spent += jnp.stack([made.sum(), made[winner].sum() + made[:, winner].sum()])
-    wins += recent
-    regret = jnp.sum((wins.sum(0) + wins.sum(1)) * gaps)
-    curves = put(curves, checkpoint, jnp.append(regret, spent))
-    return _Progress(played.time, played.state, wins, spent, curves, played.contests >= 0)
+    def cost() -> Array:
+        committed = jnp.where(game.sees_pair, 0, duels)
+        made = corruption.flips(at(keys.flips, time), odds, played.wins, committed)
+        return jnp.stack([made.sum(), (made[trial.winner] + made[:, trial.winner]).sum()])
+
+    spent += lax.cond(odds.watched.any(), cost, lambda: 0 * spent)
+    wins += played.wins
+    curves = put(curves, checkpoint, jnp.append(_regret(wins, trial.gaps), spent))
+    return _Progress(played.time, played.state, wins, spent, curves, played.legal)
+
+
+def _regret(wins: Array, gaps: Array) -> Array:
+    """Arm by arm, since the last digit of a `sum` would depend on how the trials are batched."""
+    by_arm = wins.sum(0) + wins.sum(1), gaps
+    return lax.scan(lambda so_far, arm: (so_far + arm[0] * arm[1], None), 0 * gaps[0], by_arm)[0]

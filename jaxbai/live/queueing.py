@@ -15,7 +15,8 @@ from jax import Array, lax
 
 from jaxbai.core import kernels
 from jaxbai.core.draws import derive, uniform
-from jaxbai.core.updates import add, pin
+from jaxbai.core.kernels import settle
+from jaxbai.core.updates import add
 from jaxbai.dueling.protocol import Duel, Problem
 from jaxbai.dueling.stepping import checked_pair, like
 
@@ -60,7 +61,7 @@ def _play(
         return (pair.min() >= 0) & (pair.max() < size)
 
     def seats(pair: Array) -> tuple[Array, Array]:
-        return pin(pair.min().astype(jnp.uint32)), pin(pair.max().astype(jnp.uint32))
+        return settle(pair.min().astype(jnp.uint32)), settle(pair.max().astype(jnp.uint32))
 
     def known(pair: Array, used: Array) -> Array:
         return (pair[0] == pair[1]) | (used[seats(pair)] < queues.length[seats(pair)])
@@ -75,7 +76,13 @@ def _play(
         waiting = queues.won.at[queues.start[at] + used[at]].get(mode="clip")
         coin = uniform(coin_key, now.time) < jnp.where(first == second, 0.5, queues.guess[at])
         won = jnp.where(real & (first != second), waiting, coin) ^ (first > second)
-        shown = Duel(now.time + 1, pin(first), pin(second), jnp.ones((), int), won.astype(int))
+        shown = Duel(
+            now.time + 1,
+            settle(first),
+            settle(second),
+            jnp.ones((), int),
+            won.astype(int),
+        )
         state = like(now.state, learner.update(now.state, shown))
         now = Progress(shown.time, state, add(add(now.plays, shown.left, 1), shown.right, 1))
         return now, choose(now), add(used, at, (first != second).astype(int)), left - ~real

@@ -22,7 +22,7 @@ from jaxbai.sweep.grid import Cell
 from jaxbai.sweep.hours import MAX_HOURS, check_hours
 
 NAME = "dueling"
-BEHAVIOUR = 1
+BEHAVIOUR = 2
 CATALOG = {
     "arms": by_name(
         MatrixFile,
@@ -114,7 +114,8 @@ def _ready(cell: Cell, options: dict[str, Any]) -> Ready:
         "precision": "float64" if double else "float32",
     }
     work = int(cost.nanoseconds(game))
-    task = Task(play, game, seed, double, 4 * size**2, work, own_code, branches=True)
+    in_step = not hasattr(cell.learner, "leap") and size <= 48  # more arms outgrow the cache
+    task = Task(play, game, seed, double, 4 * size**2, work, own_code, True, in_step)
     return Ready(task, facts, _digest(instance), times=times)
 
 

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbai.core import kernels
+from jaxbai.core import kernels, lanes
 from jaxbai.core.checks import InputError
 from jaxbai.core.compiling import jit
 from jaxbai.core.draws import derive
@@ -29,6 +29,8 @@ R = TypeVar("R")
 _BATCH = 2**15  # numbers in each array of a batch on a CPU, so that a batch stays in cache
 _CHUNK = 2**25  # numbers in a chunk, which then takes about half a second on one core
 _CHUNK_NANOSECONDS = 2**28
+_LANES = 32  # trials that a native function plays side by side, if they keep in step
+_COMPILING = 3e9  # the nanoseconds that it takes to compile it for them
 _ACCELERATOR = 256  # how much larger both are elsewhere
 _BYTES_HELD = 128  # for each number that a trial holds; a guess, until its program is compiled
 
@@ -44,6 +46,7 @@ class Task(NamedTuple):
     work: int  # about how many it draws, or the nanoseconds that it takes if it `branches`
     own_code: bool  # whether it runs a user's code, which can change between calls
     branches: bool = False  # whether trials take such different paths that a CPU plays each alone
+    in_step: bool = False  # whether they are alike enough all the same to share its vector units
 
 
 class _Shape(NamedTuple):
@@ -79,7 +82,8 @@ class Program:
     def chunk(self, task: Task, most: int = 0) -> int:
         """The trials to play at a time: one call's, or several short calls', up to `most`."""
         if self.shape.alone:
-            return max(min(_CHUNK_NANOSECONDS // task.work, max(most, self.capacity)), 1)
+            trials = min(_CHUNK_NANOSECONDS // task.work, max(most, self.capacity))
+            return max(trials // self.shape.batch, 1) * self.shape.batch
         calls = 1 if task.branches else min(_CHUNK // task.work, most) // self.capacity
         return self.capacity * max(calls, 1)
 
@@ -175,6 +179,8 @@ def _play_chunk(shape: _Shape, game: Any, numbers: Array) -> Any:
     seed = jax.random.wrap_key_data(numbers[:2], impl="threefry2x32")
 
     def alone(keys: Array, game: Any) -> Any:
+        if shape.batch > 1:
+            return lanes.vmap(lambda key: shape.play(key, game))(keys)
         return jax.tree.map(lambda x: x[None], shape.play(keys[0], game))
 
     play = jax.jit(alone if shape.alone else jax.vmap(shape.play, (0, None)))
@@ -201,6 +207,7 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
 
     backend = jax.default_backend()
     hardware = backend, jax.local_device_count(), memory()
+    filled = 2 * trials >= _LANES and 2 * trials * len(tasks) >= _LANES * workers()
 
     @functools.cache
     def program_for(shape: _Shape, own_code: bool) -> Program | None:
@@ -223,7 +230,9 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
         if task.branches and backend == "cpu":
             native = shape._replace(batch=1, batches=2048, alone=True, devices=1)
             if program := program_for(native, task.own_code):
-                return program
+                wide = native._replace(batch=_LANES, batches=2048 // _LANES)
+                worth = task.in_step and filled and task.work * trials * len(tasks) > _COMPILING
+                return _earliest(Program(wide, program.digest)) if worth else program
         digest = ""
         if task.own_code:  # of a shape that is the same for any trials, devices and memory
             usual = program_for(shape_for(task, 1024, "cpu", 1, 0), True)

@@ -9,7 +9,7 @@ from jax import Array
 from jaxbai.core.checks import check_flag, check_number
 from jaxbai.core.records import record
 from jaxbai.core.updates import add
-from jaxbai.dueling.learners.choice import any_of, arms_of, first, largest, smallest
+from jaxbai.dueling.learners.choice import arms_of, by_weight, first, fractions, largest, smallest
 from jaxbai.dueling.learners.tally import leaps, safe_rounds
 from jaxbai.dueling.protocol import ALL, FIELD, Duel, Leap, Problem, Room, Side
 
@@ -46,8 +46,9 @@ class BeatTheMean:
         return State(jnp.ones(size, bool), pairs, pairs, arms, arms, width)
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
-        left = any_of(key, state.active & (state.played == _fewest(state)))
-        return left, any_of(key, self.field(state, left), 1)
+        one, other = fractions(key)
+        left = by_weight(one, state.active & (state.played == _fewest(state)))
+        return left, by_weight(other, self.field(state, left))
 
     def update(self, state: State, duel: Duel) -> State:
         _, left, right, count, won = duel

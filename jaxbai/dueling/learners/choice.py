@@ -1,10 +1,10 @@
 """Choosing one arm, in forms that XLA turns into vector code inside a loop."""
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbai.core.draws import uniform
+from jaxbai.core.draws import threefry, to_fraction
+from jaxbai.core.kernels import settle
 
 
 def arms_of(values: Array) -> Array:
@@ -45,22 +45,26 @@ def total(values: Array) -> Array:
     return padded.reshape(*values.shape[:-1], -1, 8).sum(-2).sum(-1)
 
 
-@jax.custom_batching.custom_vmap
 def running_total(weights: Array) -> Array:
     """The cumulative sum of [K] weights."""
     return lax.scan(lambda s, w: (s + w, s + w), jnp.zeros((), weights.dtype), weights)[1]
 
 
-@running_total.def_vmap
-def _running_totals(size: int, batched: list[bool], weights: Array) -> tuple[Array, bool]:
-    return jnp.cumsum(weights, -1), True
+def fractions(key: Array) -> tuple[Array, Array]:
+    """Two independent numbers inside (0, 1), each of which can choose an arm."""
+    first, second = map(to_fraction, settle(threefry(key, 0)))
+    return first, second
 
 
-def by_weight(key: Array, totals: Array, stream: int = 0) -> Array:
-    """A random arm, given the running total of the weights. A key's streams are independent."""
-    return jnp.sum(totals[:-1] < uniform(key, stream) * totals[-1], dtype=jnp.uint32)
+def by_weight(fraction: Array, weights: Array) -> Array:
+    """A random arm, in proportion to weights or to a mask."""
+    if jnp.issubdtype(weights.dtype, jnp.floating):
+        point = fraction * total(weights)
+    else:  # whole numbers are quicker to subtract
+        weights = weights.astype(jnp.int32)
+        point = jnp.ceil(fraction * weights.sum(dtype=jnp.int32)).astype(jnp.int32)
 
+    def step(last: tuple[Array, Array], weight: Array) -> tuple[tuple[Array, Array], None]:
+        return (last[0] - weight, last[1] + (last[0] > weight)), None
 
-def any_of(key: Array, mask: Array, stream: int = 0) -> Array:
-    """A uniform choice among a mask."""
-    return by_weight(key, running_total(mask.astype(jnp.int32)), stream)
+    return settle(lax.scan(step, (point, jnp.uint32(0)), weights[:-1], unroll=32)[0][1])

@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxbai.core.records import record
 from jaxbai.core.updates import add
-from jaxbai.dueling.learners.choice import any_of, arms_of, first
+from jaxbai.dueling.learners.choice import arms_of, by_weight, first, fractions
 from jaxbai.dueling.learners.tally import leaps, safe_rounds
 from jaxbai.dueling.protocol import ALL, Duel, Leap, Problem, Room
 
@@ -27,7 +27,7 @@ class InterleavedFilter:
 
     def init(self, key: Array, problem: Problem) -> State:
         size, none = problem.num_arms, jnp.zeros(problem.num_arms, int)
-        incumbent = any_of(key, jnp.ones(size, bool))
+        incumbent = by_weight(fractions(key)[0], jnp.ones(size, bool))
         # The radius is sqrt(4 ln(1/δ) / n), with δ = 1 / (T K²).
         width = 4 * jnp.sqrt(jnp.log(problem.horizon * float(size**2)))
         return State(incumbent, arms_of(none) != incumbent, none, none, width)

@@ -8,14 +8,16 @@ import numpy as np
 from jax import Array
 
 from jaxbai.core.checks import check_number
+from jaxbai.core.compiling import when
 from jaxbai.core.records import record
-from jaxbai.core.updates import add
-from jaxbai.dueling.learners.choice import by_weight, running_total, smallest, total
+from jaxbai.core.updates import add, put
+from jaxbai.dueling.learners.choice import by_weight, fractions, total
 from jaxbai.dueling.protocol import Duel, Problem
 
 
 class State(NamedTuple):
-    deficits: Array  # [K] each arm's log-weight below the largest
+    logs: Array  # [K] of the weights, which may themselves round to 0 and yet come back
+    weights: Array  # [K]
     chances: Array  # [K] for the next duel
     gamma: Array
 
@@ -37,20 +39,26 @@ class Rex3:
         size, horizon = problem
         tuned = jnp.minimum(0.5, jnp.sqrt(size * math.log(size) / (math.e / 2 * horizon)))
         gamma = jnp.asarray(tuned if self.gamma is None else self.gamma, float)
-        return State(jnp.zeros(size), jnp.full(size, 1 / size, float), gamma)
+        return State(jnp.zeros(size), jnp.ones(size), jnp.full(size, 1 / size, float), gamma)
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
-        totals = running_total(state.chances)
-        return by_weight(key, totals), by_weight(key, totals, 1)
+        left, right = (by_weight(fraction, state.chances) for fraction in fractions(key))
+        return left, right
 
     def update(self, state: State, duel: Duel) -> State:
-        deficits, chances, gamma = state
+        logs, weights, chances, gamma = state
         step = gamma * (2 * duel.won - 1) * (duel.left != duel.right) / (2 * chances.size)
-        deficits = add(deficits, duel.left, -step / chances[duel.left])
-        deficits = add(deficits, duel.right, step / chances[duel.right]) + 1  # not negative
-        deficits -= smallest(deficits)
-        weights = jnp.exp(-deficits)
-        return State(deficits, (1 - gamma) * weights / total(weights) + gamma / chances.size, gamma)
+        for arm, gain in ((duel.left, step), (duel.right, -step)):
+            logs = add(logs, arm, gain / chances[arm])
+            weights = put(weights, arm, jnp.exp(logs[arm]))
+
+        def rescale(known: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            logs = known[0] - jnp.log(known[2])
+            return logs, jnp.exp(logs), total(jnp.exp(logs))
+
+        mass = total(weights)
+        logs, weights, mass = when((mass < 1e-9) | (mass > 1e9), rescale, (logs, weights, mass))
+        return State(logs, weights, (1 - gamma) / mass * weights + gamma / chances.size, gamma)
 
     def work(self, margins: np.ndarray, duels: float) -> float:
-        return (80 + 5 * margins.size) * duels
+        return (50 + 2 * margins.size) * duels

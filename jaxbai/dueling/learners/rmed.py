@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.scipy.special import xlog1py
 from jax.typing import ArrayLike
 
@@ -13,7 +13,7 @@ from jaxbai.core.compiling import when
 from jaxbai.core.records import record
 from jaxbai.core.updates import put
 from jaxbai.dueling.learners.choice import arms_of, first, first_smallest, smallest, total
-from jaxbai.dueling.learners.tally import Tally, contests, duels_until
+from jaxbai.dueling.learners.tally import Tally, contests, duels_until, learning
 from jaxbai.dueling.protocol import Duel, Leap, Problem, Room
 
 
@@ -80,21 +80,34 @@ class Rmed1:
         return State(Evidence.empty(size), None, jnp.zeros(size, int), *lists, problem.horizon)
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
-        forced, fewest = self._forced(state, time), state.fewest.min()
-        arm = first(jnp.where(forced, state.fewest == fewest, state.remaining))
-        rare = (state.evidence.tally.played(arm) == fewest) & (arms_of(state.fewest) != arm)
-        return arm, jnp.where(forced, first(rare), self._partner(state, arm, time))
+        def owed() -> tuple[Array, Array]:
+            arm = first(state.fewest == state.fewest.min())
+            rare = state.evidence.tally.played(arm) == state.fewest[arm]
+            return arm, first(rare & (arms_of(rare) != arm))
+
+        def in_turn() -> tuple[Array, Array]:
+            return (arm := first(state.remaining)), self._partner(state, arm, time)
+
+        return lax.cond(self._forced(state, time), owed, in_turn)
 
     def update(self, state: State, duel: Duel) -> State:
-        def learn(state: State) -> State:
-            evidence, fewest = state.evidence.add(duel), state.fewest
-            for arm in (duel.left, duel.right):
-                played = jnp.where(arms == arm, state.horizon, evidence.tally.played(arm))
-                fewest = jnp.where(arms == arm, played.min(), fewest)
+        def learn(state: State, duel: Duel) -> State:
+            evidence, pair = state.evidence.add(duel), (duel.left, duel.right)
+
+            def recount(fewest: Array) -> Array:
+                for arm in pair:
+                    played = jnp.where(arms == arm, state.horizon, evidence.tally.played(arm))
+                    fewest = put(fewest, arm, played.min())
+                return fewest
+
+            rarest = jnp.maximum(state.fewest[duel.left], state.fewest[duel.right])
+            fewest = lax.cond(
+                evidence.tally.played(pair) <= rarest + 1, recount, lambda x: x, state.fewest
+            )
             return state._replace(evidence=evidence, fewest=fewest)
 
         forced, arms = self._forced(state, duel.time), arms_of(state.fewest)
-        state = when(duel.left != duel.right, learn, state)
+        state = learning(duel, learn, state)
         divergence = state.evidence.divergence
         plausible = divergence - smallest(divergence) <= jnp.log(
             duel.time.astype(float)
@@ -110,17 +123,21 @@ class Rmed1:
 
     def _forced(self, state: State, time: Array) -> Array:
         """Whether some pair is owed a duel before the loop begins."""
-        return state.fresh & (time >= self._due(state))
+        return lax.cond(state.fresh, lambda: time >= self._due(state), lambda: state.fresh)
 
     def _due(self, state: State) -> Array:
         """The time from which the least played pair is owed a duel."""
         return jnp.where(state.fewest.min() < 1, 0, jnp.inf)
 
     def _partner(self, state: State, arm: Array, time: Array) -> Array:
-        evidence = state.evidence
-        leader, opponents = evidence.leader, evidence.opponents(arm)
-        strongest = first_smallest(jnp.where(opponents, evidence.tally.share(arm), 1))
-        return jnp.where(opponents[leader] | ~opponents.any(), leader, strongest)
+        def strongest() -> Array:
+            opponents = evidence.opponents(arm)
+            found = first_smallest(jnp.where(opponents, evidence.tally.share(arm), 1))
+            return jnp.where(opponents.any(), found, leader)
+
+        evidence, leader = state.evidence, state.evidence.leader
+        behind = (evidence.tally.lead((arm, leader)) <= 0) & (arm != leader)
+        return lax.cond(behind, lambda: leader, strongest)
 
     def reach(self, state: State, time: Array, limit: Array) -> Array:
         """An arm that beats all others, and is alone in its loop, duels itself."""
@@ -129,7 +146,9 @@ class Rmed1:
         closest = smallest(jnp.where(state.remaining, jnp.inf, evidence.divergence))
         # The duel after which another arm becomes plausible is still a self-duel.
         change = jnp.minimum(jnp.exp(closest - self._slack(state)) + 1, self._due(state))
-        return jnp.where(state.fresh & ~company.any(), duels_until(change, time, limit), 0)
+        return jnp.where(
+            state.fresh & ~company.any(), duels_until(change, time, limit), -state.remaining.sum()
+        )
 
     def leap(self, key: Array, state: State, time: Array, room: Room) -> Leap:
         arm = first(state.remaining)
@@ -140,7 +159,7 @@ class Rmed1:
         return (arms_of(state.fewest)[:, None] == left) & (arms_of(state.fewest) == right)
 
     def work(self, margins: np.ndarray, duels: float) -> float:
-        return (250 + 5 * margins.size) * min(duels, contests(margins, duels) + 5 * margins.size**2)
+        return (150 + 2 * margins.size) * min(duels, contests(margins, duels) + 5 * margins.size**2)
 
 
 @record

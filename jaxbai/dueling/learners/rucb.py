@@ -7,21 +7,39 @@ import numpy as np
 from jax import Array
 
 from jaxbai.core.checks import check_number
-from jaxbai.core.compiling import when
-from jaxbai.core.draws import uniform
 from jaxbai.core.records import record
-from jaxbai.core.updates import put
-from jaxbai.dueling.learners.choice import any_of, arms_of, largest, smallest
-from jaxbai.dueling.learners.tally import Tally, contests, duels_until
+from jaxbai.core.updates import add, put, put_both
+from jaxbai.dueling.learners.choice import arms_of, by_weight, fractions, largest, smallest
+from jaxbai.dueling.learners.tally import certainty, contests, duels_until, learning
 from jaxbai.dueling.protocol import ALL, Duel, Leap, Problem, Room, Side
 
 
+class Pairs(NamedTuple):
+    """What the duels show of arm i against arm j. Each table is [K, K]."""
+
+    wins: Array
+    lost: Array  # the share that i lost; 2 if they have not met, and 0 on the diagonal
+    spread: Array  # one over the root of their duels, or 0
+    certainty: Array
+
+    def add(self, duel: Duel) -> "Pairs":
+        pair = duel.result
+        wins = add(self.wins, pair, 1)
+        won, lost = wins[pair].astype(float), wins[pair[::-1]].astype(float)
+        each, sure = 1 / (won + lost), certainty(won, lost)
+        return Pairs(
+            wins,
+            put_both(self.lost, pair, lost * each, won * each),
+            put_both(self.spread, pair, jnp.sqrt(each), jnp.sqrt(each)),
+            put_both(self.certainty, pair, sure, -sure),
+        )
+
+
 class State(NamedTuple):
-    tally: Tally
+    pairs: Pairs
     doubt: Array  # [K] an arm is a candidate once α ln t reaches this
     best: Array  # [K] bool, the paper's set B of at most one arm
     leader: Array  # the latest duel's winner
-    safety: Array  # the leader duels itself until α ln t reaches this
 
 
 @record
@@ -35,51 +53,53 @@ class Rucb:
 
     def init(self, key: Array, problem: Problem) -> State:
         size = problem.num_arms
-        nobody = jnp.zeros(size, bool)
-        return State(Tally.empty(size), jnp.zeros(size), nobody, jnp.uint32(0), jnp.zeros(()))
+        none = jnp.zeros((size, size))
+        pairs = Pairs(none.astype(int), 2 - 2 * jnp.eye(size), none, none)
+        return State(pairs, none[0], jnp.zeros(size, bool), jnp.uint32(0))
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
-        candidates, best = self._candidates(state, time)
-        others = candidates & ~best
-        take_best = best.any() & (~others.any() | (uniform(key, 2) < 0.5))
-        left = any_of(key, jnp.where(take_best, best, others))
-        rivals = self._rivals(state.tally, left, time)
-        return left, jnp.where(rivals.any(), any_of(key, rivals, 1), left)
+        (candidates, best), (one, other) = self._candidates(state, time), fractions(key)
+        half = jnp.maximum(candidates.sum(dtype=jnp.int32) - 1, 1)  # B weighs as much as the rest
+        left = by_weight(one, jnp.where(best, half, candidates))
+        rivals = self._rivals(state.pairs, left, time)
+        return left, jnp.where(rivals.any(), by_weight(other, rivals), left)
 
     def update(self, state: State, duel: Duel) -> State:
-        def learn(state: State) -> State:
-            tally = state.tally.add(duel)
-            leader, trailer = duel.result[0], tally.behind(duel)[0]
-            doubt = largest(jnp.where(tally.lead(trailer) < 0, tally.certainty(trailer), 0))
-            margins = jnp.where(tally.lead(leader) > 0, tally.certainty(leader), 0)
-            safety = smallest(jnp.where(arms_of(margins) == leader, jnp.inf, margins))
-            return State(tally, put(state.doubt, trailer, doubt), state.best, leader, safety)
+        def learn(state: State, duel: Duel) -> State:
+            pairs, (winner, loser) = state.pairs.add(duel), duel.result
+            trailer = jnp.where(pairs.certainty[winner, loser] <= 0, winner, loser)
+            doubt = largest(jnp.maximum(-pairs.certainty[trailer], 0))
+            return State(pairs, put(state.doubt, trailer, doubt), state.best, winner)
 
         state = state._replace(best=self._candidates(state, duel.time)[1])
-        return when(duel.left != duel.right, learn, state)
+        return learning(duel, learn, state)
+
+    def _level(self, time: Array) -> Array:
+        return self.alpha * jnp.log(time.astype(float))
 
     def _candidates(self, state: State, time: Array) -> tuple[Array, Array]:
         """The arms whose upper bounds all reach 1/2, or every arm if there is none; and B."""
-        candidates = state.doubt <= self.alpha * jnp.log(time.astype(float))
+        candidates = state.doubt <= self._level(time)
         size = candidates.sum(dtype=jnp.int32)
         return candidates | (size == 0), candidates & (state.best | (size == 1))
 
-    def _rivals(self, tally: Tally, arm: Side, time: Array) -> Array:
+    def _rivals(self, pairs: Pairs, arm: Side, time: Array) -> Array:
         """The other arms with the highest upper bound against an arm, if it reaches 1/2."""
-        played, arms = tally.played(arm), arms_of(tally.won)
-        radius = jnp.sqrt(self.alpha * jnp.log(time.astype(float)) / played)
-        bounds = jnp.where(played > 0, tally.lost[arm] / played.astype(float) + radius, 2)
-        bounds = jnp.where(arms == arms[arm, None], 0, bounds)
+        bounds = pairs.lost[arm] + jnp.sqrt(self._level(time)) * pairs.spread[arm]
         return bounds >= jnp.maximum(largest(bounds), 0.5)[..., None]
 
     def reach(self, state: State, time: Array, limit: Array) -> Array:
-        return duels_until(jnp.exp(state.safety / self.alpha), time, limit)
+        """The leader duels itself until α ln t reaches its least certainty."""
+        leads = jnp.maximum(state.pairs.certainty[state.leader], 0)
+        safety = smallest(jnp.where(arms_of(leads) == state.leader, jnp.inf, leads))
+        duels = duels_until(jnp.exp(safety / self.alpha), time, limit)
+        return jnp.where(safety > 0, duels, -8)
 
     def leap(self, key: Array, state: State, time: Array, room: Room) -> Leap:
         return Leap(state.leader, state.leader, self.reach(state, time, room.duels))
 
     def expect(self, state: State, time: Array) -> Array:
-        return self._candidates(state, time)[0][:, None] & self._rivals(state.tally, ALL, time)
+        return self._candidates(state, time)[0][:, None] & self._rivals(state.pairs, ALL, time)
 
     def work(self, margins: np.ndarray, duels: float) -> float:
-        return (150 + 5 * margins.size) * contests(margins / (2 * self.alpha) ** 0.5, duels)
+        return (100 + 2 * margins.size) * contests(margins / (2 * self.alpha) ** 0.5, duels)

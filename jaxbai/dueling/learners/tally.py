@@ -1,14 +1,18 @@
 """Counts of duels between pairs, and what several learners read from them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbai.core.compiling import when
 from jaxbai.core.updates import add
 from jaxbai.dueling.protocol import Duel, Side
+
+T = TypeVar("T")
 
 
 class Tally(NamedTuple):
@@ -47,9 +51,17 @@ class Tally(NamedTuple):
         trailer = jnp.where(self.lead((winner, loser)) <= 0, winner, loser)
         return trailer, winner + loser - trailer
 
-    def certainty(self, arm: Side) -> Array:
-        """N (share - 1/2)² against each arm. Once α ln t passes it, the interval holds 1/2."""
-        return self.lead(arm).astype(float) ** 2 / (4 * jnp.maximum(self.played(arm), 1))
+
+def learning(duel: Duel, learn: Callable[[T, Duel], T], known: T) -> T:
+    """Learn from a duel, unless it is an arm's with itself, or a leap over such duels."""
+    if duel.left is duel.right:
+        return known
+    return when(duel.left != duel.right, lambda known: learn(known, duel), known)
+
+
+def certainty(won: Array, lost: Array) -> Array:
+    """N (share - 1/2)², negative if it trails. Once α ln t passes it, the interval holds 1/2."""
+    return (won - lost) * jnp.abs(won - lost) / (4 * (won + lost))
 
 
 def safe_rounds(lead: Array, rounds: Array, width: ArrayLike) -> Array:

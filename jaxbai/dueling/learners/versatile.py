@@ -7,14 +7,14 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbai.core.records import record
-from jaxbai.dueling.learners.choice import arms_of, by_weight, running_total, smallest, total
+from jaxbai.dueling.learners.choice import arms_of, by_weight, fractions, smallest, total
 from jaxbai.dueling.protocol import Duel, Problem
 
 
 class State(NamedTuple):
     """One row for the left arm's learner, and one for the right's."""
 
-    losses: Array  # [2, K] importance-weighted, less the row's smallest
+    losses: Array  # [2, K] importance-by_weight, less the row's smallest
     depth: Array  # [2] how far the normaliser lies below the smallest loss, over sqrt(t)
     weights: Array  # [2, K] for the next duel
 
@@ -32,7 +32,7 @@ class Versatile:
         )
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
-        left, right = (by_weight(key, running_total(state.weights[side]), side) for side in (0, 1))
+        left, right = map(by_weight, fractions(key), state.weights)
         return left, right
 
     def update(self, state: State, duel: Duel) -> State:
@@ -46,7 +46,7 @@ class Versatile:
         return State(losses, *normalise(losses * lax.rsqrt(duel.time + 1.0), state.depth))
 
     def work(self, margins: np.ndarray, duels: float) -> float:
-        return (150 + 10 * margins.size) * duels
+        return (100 + 3 * margins.size) * duels
 
 
 def normalise(losses: Array, depth: Array) -> tuple[Array, Array]:

@@ -13,16 +13,16 @@ from jaxbai.core.draws import derive
 from jaxbai.core.records import record
 from jaxbai.core.updates import add
 from jaxbai.dueling.learners.choice import (
-    any_of,
     arms_of,
     by_weight,
     first,
     first_smallest,
+    fractions,
     running_total,
     smallest,
 )
 from jaxbai.dueling.learners.tally import leaps
-from jaxbai.dueling.protocol import ALL, Duel, Leap, Problem, Room
+from jaxbai.dueling.protocol import ALL, Duel, Leap, Problem, Room, Side
 
 
 class Epoch(NamedTuple):
@@ -42,10 +42,9 @@ class State(NamedTuple):
     exploration: Array
     horizon: Array
 
-    @property
-    def lead(self) -> Array:
-        """[K] the anchor's row of the paper's P, which counts duels on both sides."""
-        return self.gained[self.anchor] - self.gained[:, self.anchor]
+    def lead(self, arm: Side) -> Array:
+        """The anchor's entry in the paper's P, which counts duels on both sides."""
+        return self.gained[self.anchor, arm] - self.gained[arm, self.anchor]
 
 
 @record
@@ -75,11 +74,12 @@ class Wiwr:
         epoch = _epoch(
             jnp.full((), 0.5, float), jnp.full(size, 0.5, float), exploration, 0 * horizon, horizon
         )
-        anchor = any_of(key, jnp.ones(size, bool))
+        anchor = by_weight(fractions(key)[0], jnp.ones(size, bool))
         return State(anchor, jnp.zeros((size, size), int), epoch, exploration, horizon)
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
-        return by_weight(key, state.epoch.totals), state.anchor
+        point = fractions(key)[0] * state.epoch.totals[-1]
+        return jnp.sum(state.epoch.totals[:-1] < point, dtype=jnp.uint32), state.anchor
 
     def update(self, state: State, duel: Duel) -> State:
         time, left, anchor, count, won = duel
@@ -91,7 +91,7 @@ class Wiwr:
                 epoch.points, (anchor, left), jnp.where(arms[left] == anchor, count, 2 * won)
             ),
         )
-        ahead = jnp.where((count > 0) & (state.lead[left] < 0), arms[left], arms.size).min()
+        ahead = jnp.where((count > 0) & (state.lead(left) < 0), arms[left], arms.size).min()
 
         def next_epoch(epoch: Epoch) -> Epoch:
             return _epoch(epoch.precision / 2, _gaps(epoch), state.exploration, time, state.horizon)
@@ -103,7 +103,8 @@ class Wiwr:
         epoch = state.epoch
         likely = smallest(_threats(state) / epoch.planned) * epoch.totals[-1]
         duels = jnp.minimum(likely, jnp.minimum(limit, epoch.end - time + 1)).astype(int)
-        return jnp.where(duels > 6 * epoch.gaps.size, duels, 0)
+        worth = 12 * epoch.gaps.size  # a leap costs as much as this many duels
+        return jnp.where(duels > worth, duels, duels - worth)
 
     def leap(self, key: Array, state: State, time: Array, room: Room) -> Leap:
         """Left arms, up to the first duel after which the anchor could fall."""
@@ -144,7 +145,7 @@ def _gaps(epoch: Epoch) -> Array:
 
 def _threats(state: State) -> Array:
     """[K] the fewest duels in which each arm could replace the anchor."""
-    duels = jnp.maximum(state.lead, 0) + 1.0
+    duels = jnp.maximum(state.lead(ALL), 0) + 1.0
     return jnp.where(arms_of(duels) == state.anchor, jnp.inf, duels)
 
 
