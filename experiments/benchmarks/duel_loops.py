@@ -1,4 +1,4 @@
-"""Compiled duel-by-duel loops of the dueling learners, with no adversary: the honest baselines.
+"""Compiled duel-by-duel loops of the dueling learners: the honest baselines.
 
 Each plays every duel, keeps its statistics up to date step by step, does the least that its rule
 allows once it has settled, and returns its regret. They read the arms in the order given.
@@ -79,21 +79,53 @@ def rucb(rng, table, gaps, horizon, alpha=0.51):
 
 
 @njit
-def rmed1(rng, table, gaps, horizon):
+def cheapest(wins, against, arm, leader):
+    """The arm that rules this one out for the least regret."""
+    found, least = leader, np.inf
+    own = wins[leader, arm] / (wins[leader, arm] + wins[arm, leader]) if arm != leader else 0.5
+    for other in range(len(wins)):
+        if against[arm, other] > 0:
+            met = wins[leader, other] + wins[other, leader]
+            regret = max(own + (wins[leader, other] / met if met else 0.5) - 1, 0.01)
+            cost = regret * (wins[arm, other] + wins[other, arm]) / against[arm, other]
+            found, least = (other, cost) if cost < least else (found, least)
+    return found
+
+
+@njit
+def rmed(rng, table, gaps, horizon, variant):
+    """RMED1, RMED2 or RMED2FH, for a variant of 0, 1 or 2."""
     size, regret, slack = len(table), 0.0, 0.3 * len(table) ** 1.01
     wins, against, divergence = np.zeros((size, size)), np.zeros((size, size)), np.zeros(size)
     remaining, following = np.ones(size, np.bool_), np.zeros(size, np.bool_)
-    (lefts, rights), leader = np.triu_indices(size, 1), 0
+    (lefts, rights), leader, fixed = np.triu_indices(size, 1), 0, np.full(size, -1)
+    log_log, pair, due, fresh = math.log(math.log(horizon)), 0, 0.0, True
+    owed = math.ceil(3 * log_log) if variant == 2 else 1  # duels of each pair
     for time in range(1, horizon + 1):
-        if time <= lefts.size:
-            left, right = lefts[time - 1], rights[time - 1]
-        else:
+        if variant == 1 and fresh and pair == owed * lefts.size and time > due:
+            while time > math.exp(math.exp(owed / 3)):
+                owed += 1
+            due = math.exp(math.exp(owed / 3))
+        forced, left, right = False, 0, 0
+        while pair < owed * lefts.size and not forced:
+            left, right, pair = lefts[pair % lefts.size], rights[pair % lefts.size], pair + 1
+            forced = wins[left, right] + wins[right, left] < owed
+        if not forced:
             left, right, lowest = remaining.argmax(), leader, 1.0
             if left == leader or wins[left, leader] > wins[leader, left]:
                 for arm in range(size):
                     if arm != left and wins[left, arm] <= wins[arm, left]:
                         share = wins[left, arm] / (wins[left, arm] + wins[arm, left])
                         right, lowest = (arm, share) if share < lowest else (right, lowest)
+            if variant == 2 and fixed[0] < 0:
+                for arm in range(size):
+                    fixed[arm] = cheapest(wins, against, arm, leader)
+            if variant and left != right:
+                arm = fixed[left] if variant == 2 else cheapest(wins, against, left, leader)
+                factor = log_log if variant == 2 else math.log(math.log(max(time, 3)))
+                allowed = factor * (wins[left, leader] + wins[leader, left])
+                beaten = arm != left and wins[left, arm] <= wins[arm, left]
+                right = arm if beaten and allowed >= wins[left, arm] + wins[arm, left] else right
         won = uniform(rng) < table[left, right]
         regret += gaps[left] + gaps[right]
         if left != right:
@@ -106,15 +138,31 @@ def rmed1(rng, table, gaps, horizon):
                     against[arm, other] = own + b * math.log(2 * b / (a + b))
                 divergence[arm] = against[arm].sum()
             leader = divergence.argmin()
-        if time > lefts.size:
+        if not forced:
             remaining[left], level, busy = False, divergence[leader] + math.log(time) + slack, False
             for arm in range(size):
                 following[arm] |= (divergence[arm] <= level) & ~remaining[arm]
                 busy |= remaining[arm]
-            if not busy:
+            fresh = not busy
+            if fresh:
                 for arm in range(size):
                     remaining[arm], following[arm] = following[arm], False
     return regret
+
+
+@njit
+def rmed1(rng, table, gaps, horizon):
+    return rmed(rng, table, gaps, horizon, 0)
+
+
+@njit
+def rmed2(rng, table, gaps, horizon):
+    return rmed(rng, table, gaps, horizon, 1)
+
+
+@njit
+def rmed2fh(rng, table, gaps, horizon):
+    return rmed(rng, table, gaps, horizon, 2)
 
 
 @njit
@@ -185,12 +233,114 @@ def versatile(rng, table, gaps, horizon):
                     weights[side, arm] = root * root
                     mass, slope = mass + root * root, slope + root * root * root
                 depth[side] = max(depth[side] + mass * (math.sqrt(mass) - 1) / slope, 1)
-            rest, arm = uniform(rng) * mass - weights[side, 0], 0
-            while rest > 0 and arm < size - 1:
-                arm += 1
-                rest -= weights[side, arm]
-            arms[side] = arm
+            arms[side] = by_weight(rng, weights[side], mass)
         loser = int(uniform(rng) < table[arms[0], arms[1]])
         losses[loser, arms[loser]] += 1 / weights[loser, arms[loser]]
         regret += gaps[arms[0]] + gaps[arms[1]]
+    return regret
+
+
+@njit(fastmath=True, inline="always")
+def by_weight(rng, weights, mass):
+    rest, arm = uniform(rng) * mass - weights[0], 0
+    while rest > 0 and arm < weights.size - 1:
+        arm += 1
+        rest -= weights[arm]
+    return arm
+
+
+@njit(fastmath=True, error_model="numpy")
+def rex3(rng, table, gaps, horizon):
+    """Only the two weights that change are raised anew, and a self-duel changes nothing."""
+    size, regret = len(table), 0.0
+    gamma = min(0.5, math.sqrt(size * math.log(size) / (math.e / 2 * horizon)))
+    weights, chances = np.full(size, 1 / size), np.full(size, 1 / size)
+    for _ in range(horizon):
+        left, right = by_weight(rng, chances, 1.0), by_weight(rng, chances, 1.0)
+        step = gamma / (2 * size) * (1 if uniform(rng) < table[left, right] else -1)
+        regret += gaps[left] + gaps[right]
+        if left != right:
+            weights[left] *= math.exp(step / chances[left])
+            weights[right] *= math.exp(-step / chances[right])
+            scale = 1 / weights.sum()
+            for arm in range(size):
+                weights[arm] *= scale
+                chances[arm] = (1 - gamma) * weights[arm] + gamma / size
+    return regret
+
+
+@njit(error_model="numpy")
+def double_thompson(rng, table, gaps, horizon, alpha=0.51):
+    """It draws only the posteriors that can decide a choice."""
+    size, regret = len(table), 0.0
+    wins, doubt = np.zeros((size, size)), np.zeros((size, size))
+    upper, scores = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for time in range(1, horizon + 1):
+        level, most, count, left = alpha * math.log(time), 0, 0, 0
+        for arm in range(size):
+            hopes = 0
+            for other in range(size):
+                hopes += doubt[arm, other] <= level
+            upper[arm], most = hopes, max(most, hopes)
+        for arm in range(size):
+            scores[arm] = 0 if upper[arm] == most else -size
+            count, left = (count + 1, arm) if upper[arm] == most else (count, left)
+        if count > 1:
+            for arm in range(size):
+                for other in range(arm):
+                    if upper[arm] == most or upper[other] == most:
+                        draw = rng.beta(wins[arm, other] + 1, wins[other, arm] + 1)
+                        scores[arm if draw > 0.5 else other] += 1
+            left = pick(rng, scores == scores.max())
+        right, top = left, 0.5
+        for arm in range(size):
+            if arm != left and doubt[left, arm] <= level:
+                draw = rng.beta(wins[arm, left] + 1, wins[left, arm] + 1)
+                right, top = (arm, draw) if draw > top else (right, top)
+        won = uniform(rng) < table[left, right]
+        regret += gaps[left] + gaps[right]
+        if left != right:
+            wins[left if won else right, right if won else left] += 1
+            lead = wins[left, right] - wins[right, left]
+            sure = lead**2 / (4 * (wins[left, right] + wins[right, left]))
+            doubt[left, right], doubt[right, left] = sure * (lead < 0), sure * (lead > 0)
+    return regret
+
+
+@njit(error_model="numpy")
+def wiwr(rng, table, gaps, horizon, held=-1, slack=0.01):
+    """With an arm that is `held`, it meets `anchor`, which sees the pair and has no budget."""
+    size, regret, time, look = len(table), 0.0, 0, 0
+    exploration = 2304 * math.log(40 * size**2 * math.log(horizon) / 0.05)
+    wins, shown, anchor = np.zeros((size, size), np.int64), table.copy(), int(uniform(rng) * size)
+    precision, guessed = 0.5, np.full(size, 0.5)
+    while time < horizon:
+        planned, anchored, points = exploration / guessed**2, np.zeros(size), np.zeros((size, size))
+        totals = np.cumsum(planned)
+        for _ in range(min(math.ceil(totals[-1]), horizon - time)):
+            if held >= 0 and time >= look:
+                look = time + int(1 + slack * (time + 1))
+                for arm in range(size):
+                    won, lost = wins[arm, held], wins[held, arm]
+                    flip = table[arm, held] > 0.5 and won - lost >= -1 - slack * (won + lost)
+                    shown[arm, held] = 0 if flip else table[arm, held]
+                    shown[held, arm] = 1 - shown[arm, held]
+            point, left, time = uniform(rng) * totals[-1], 0, time + 1
+            for arm in range(size - 1):
+                left += totals[arm] < point
+            won = uniform(rng) < shown[left, anchor]
+            regret += gaps[left] + gaps[anchor]
+            wins[left, anchor] += won
+            wins[anchor, left] += 1 - won
+            anchored[anchor] += 1
+            points[anchor, left] += 0.5 if left == anchor else won
+            if wins[left, anchor] > wins[anchor, left]:
+                anchor = left
+        main, chances = anchored.argmax(), points.sum(0) / planned
+        share = anchored[main] / totals[-1]
+        if share >= 0.5:
+            chances = points[main] / (share * planned)
+            chances[main] = 0.5
+        guessed[:] = np.maximum(precision, 0.5 - chances - guessed / 8)
+        guessed[guessed.argmin()], precision = precision, precision / 2
     return regret

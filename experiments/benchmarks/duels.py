@@ -1,72 +1,77 @@
-"""Duels per CPU second after compiling: `jaxbai.run` beside compiled duel-by-duel loops.
+"""Duels per CPU second after compiling: `jaxbai.run` over a compiled duel-by-duel loop.
 
-python experiments/benchmarks/duels.py
+python experiments/benchmarks/duels.py [LEARNER...]
 """
 
-import subprocess
 import sys
+import time
 
 import duel_loops
 import numpy as np
-from speed import best_rate
 
 import jaxbai
 from jaxbai import dueling
+from jaxbai.sweep.dueling import CATALOG
 
-WHOLE = """
-import pathlib, time
-start = time.perf_counter()
-import jaxbai
-arms = jaxbai.dueling.Arithmetic({size})
-jaxbai.run(arms, "{learner}", horizon={horizon}, trials={trials}, progress=False)
-status = pathlib.Path("/proc/self/status").read_text()  # ru_maxrss would count the parent's too
-peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
-print(f"{{time.perf_counter() - start:.1f}} | {{peak:,.0f}} |")
-"""
-
-
-def compare(learner, size, horizon, trials):
-    """Print a row, and return our duels per second. The two mean regrets should be close."""
-    arms, rng = dueling.Arithmetic(size, 0.35 / (size - 1)), np.random.default_rng(0)
-    built, loop = arms.build(), getattr(duel_loops, learner.replace("-", "_"))
-
-    def sweep(count):
-        return jaxbai.run(arms, learner, horizon=horizon, trials=count, progress=False)["regret"]
-
-    def loops(count, duels=horizon):
-        orders = [rng.permutation(size) for _ in range(count)]
-        return [loop(rng, built.preferences[np.ix_(o, o)], built.gaps[o], duels) for o in orders]
-
-    sweep(1), loops(1, 10)
-    count = trials if horizon < 10**6 else 1
-    ours, regret = best_rate(lambda: sweep(trials), trials * horizon, 2)
-    theirs, other = best_rate(lambda: loops(count), count * horizon, 2)
-    print(
-        f"| {learner} | {size} | {horizon:.0e} | {ours / 1e6:,.1f} | {theirs / 1e6:,.1f} "
-        f"| {ours / theirs:,.1f}x | {float(regret.mean()):,.0f}, {np.mean(other):,.0f} |",
-        flush=True,
-    )
-    return ours
+SHAPES = {  # arms, the gap between neighbours, and the horizon
+    "K = 7, T = 1e4": (7, 0.05, 10**4),
+    "7, 1e7": (7, 0.05, 10**7),
+    "7, gaps of 0.005, 1e7": (7, 0.005, 10**7),
+    "64, 1e4": (64, 0.005, 10**4),
+    "64, 1e7": (64, 0.005, 10**7),
+    "333, 1e6": (333, 0.001, 10**6),
+}
+SLOW = {"versatile": 10**6, "rex3": 10**6, "double-thompson": 10**5}  # their longest horizons
+SECONDS = 0.2
 
 
-def main() -> None:
-    print("| Learner | K | T | Million duels a second | Numba | Ratio | Regrets |")
-    for learner in ("rucb", "rmed1", "interleaved-filter", "beat-the-mean"):
-        compare(learner, 16, 10**8, 100)
-    for learner in ("rucb", "rmed1", "versatile"):
-        for size in (6, 16, 64):
-            compare(learner, size, 10**4, 200)
-    print("\n| Learner | K | T | Trials | Seconds, whole process | MB |")
-    for learner, size, horizon, trials in (
-        ("wiwr", 6, 10**4, 1),
-        ("wiwr", 16, 10**6, 1000),
-        ("wiwr", 16, 10**12, 1000),
-        ("wiwr", 136, 10**12, 20),
-        ("rucb", 136, 10**6, 20),
-    ):
-        print(f"| {learner} | {size} | {horizon:.0e} | {trials:,} | ", end="", flush=True)
-        program = WHOLE.format(learner=learner, size=size, horizon=horizon, trials=trials)
-        subprocess.run([sys.executable, "-c", program], check=True)
+def rate(play, count):
+    """Trials per CPU second, of as many as take about SECONDS, and their mean regret."""
+    while True:
+        start = time.process_time()
+        regret = np.mean(play(count))
+        if (seconds := time.process_time() - start) > SECONDS:
+            return count / seconds, regret
+        count *= min(max(int(1.5 * SECONDS / seconds), 2), 64)
+
+
+def compare(name, size, step, horizon):
+    learner, _, attack = name.partition(" against ")
+    arms, rng = dueling.Arithmetic(size, step).build(), np.random.default_rng(0)
+    horizon = min(horizon, SLOW.get(learner, horizon))
+    if learner == "double-thompson" and size > 7:
+        horizon = min(horizon, 10**8 // size**2)
+    loop = getattr(duel_loops, learner.replace("-", "_"))
+
+    def sweep(trials):
+        settings = {"horizon": horizon, "model": "sees-pair", "trials": trials, "progress": False}
+        matrix = dueling.Matrix(arms.preferences)
+        return jaxbai.run(matrix, learner, attack or "none", **settings)["regret"].values
+
+    def loops(trials, duels=horizon):
+        for order in (rng.permutation(size) for _ in range(trials)):
+            held = [int(np.argmax(order == arms.runner_up))] if attack else []
+            yield loop(rng, arms.preferences[np.ix_(order, order)], arms.gaps[order], duels, *held)
+
+    # Vector lanes take a batch that repays compiling for them.
+    large = 32 * (2 * 10**6 // horizon) if learner in ("versatile", "rex3") and size < 64 else 1
+    sweep(large), list(loops(1, 10))
+    (ours, regret), (theirs, other) = rate(sweep, large), rate(lambda n: list(loops(n)), 1)
+    print(f"{name}, K = {size}: regrets {regret:,.0f} and {other:,.0f}", file=sys.stderr)
+    return f"{figure(ours * horizon / 1e6)} ({figure(ours / theirs)}x)"
+
+
+def figure(value):
+    return f"{float(f'{value:.2g}'):,.10g}"
+
+
+def main():
+    print("| Learner |", " | ".join(SHAPES), "|\n" + "|---" * (len(SHAPES) + 1) + "|")
+    for name in sys.argv[1:] or ["wiwr against anchor", *CATALOG["learner"]]:
+        cells = [compare(name, *shape) for shape in SHAPES.values()]
+        print(
+            f"| `{name.replace(' against ', '` against `')}` |", " | ".join(cells), "|", flush=True
+        )
 
 
 if __name__ == "__main__":
