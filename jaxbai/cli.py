@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that help comes at once."""
 
+import atexit
+import gc
 import inspect
 import io
 import os
@@ -101,9 +103,9 @@ def export(
     ] = False,
 ) -> None:
     """Write one row for each trial."""
-    from jaxbai.sweep import stored
+    from jaxbai.sweep import exports
 
-    stored.export(folder, file, curves=curves, summary=summary)
+    exports.export(folder, file, curves=curves, summary=summary)
     print(file)
 
 
@@ -252,6 +254,9 @@ def main() -> None:
     """Run the command line. Bad input ends it with a message, not a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of an arm's name
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports leave many objects and no garbage. Searching them would add a tenth to a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

@@ -12,7 +12,7 @@ from scipy import stats
 
 import jaxbai
 from jaxbai import plot
-from jaxbai.plot import summaries
+from jaxbai.plot import usual
 from jaxbai.sweep import digests, stored
 from jaxbai.sweep.pieces import Piece
 from jaxbai.sweep.summary import QUANTILES, Summary
@@ -162,8 +162,8 @@ def test_a_summary_plots_as_its_trials_do(tmp_path, monkeypatch):
     )
     np.testing.assert_allclose(*bars)
     seeds = noisy(seed=[0, 1], keep="summary")
-    assert summaries.usual_histograms(seeds).get_suptitle() == "seed = 1"
-    assert summaries.histograms(duels[1]).axes[0].patches
+    assert usual.figures(seeds, None)["histograms"].get_suptitle() == "seed = 1"
+    assert all(plot.histograms(each).axes[0].patches for each in duels)
     plt.close("all")
 
 

@@ -236,6 +236,14 @@ def test_users_text_stays_text(tmp_path):
     assert figure.axes[0].get_title() == Odd.name
 
 
+def test_exports_and_plots_start_without_jax(python):
+    script = (
+        "import sys, jaxbai; jaxbai.export, jaxbai.load, jaxbai.plot.save_all\n"
+        "print('jax' in sys.modules)"
+    )
+    assert python("-c", script).communicate()[0] == "False\n"
+
+
 def test_importing_changes_nothing():
     script = (
         "import sys, jaxbai.cli; assert 'jax' not in sys.modules\n"

@@ -8,6 +8,8 @@ import pandas as pd
 
 from jaxbai.audits.findings import Terms
 from jaxbai.sweep import engine
+from jaxbai.sweep.hardware import Hardware
+from jaxbai.sweep.pieces import Span
 from jaxbai.sweep.progress import bar
 
 
@@ -32,14 +34,14 @@ class Played(NamedTuple):
 
 def play(tasks: Sequence[engine.Task], trials: int, progress: bool) -> list[dict[str, np.ndarray]]:
     """Each task's outcomes, which include fields that a sweep does not store."""
-    programs = engine.programs_for(tasks, trials)
+    hardware = Hardware(tasks, engine.programs_for(tasks, trials))
 
     def one(number: int) -> tuple[int, dict[str, np.ndarray]]:
-        return number, programs[number].run(tasks[number], 0, trials)
+        return number, hardware.run(Span(number, 0, trials))[0]
 
-    distinct, found = dict.fromkeys(programs), {}
+    distinct, found = dict.fromkeys(hardware.programs), {}
     with bar(progress, desc="compiling", total=len(distinct)) as shown:
-        for _ in engine.in_parallel(engine.Program.compile, distinct):
+        for _ in engine.in_parallel(hardware.fitting, distinct):
             shown.update()
     with bar(progress, desc="playing", total=len(tasks)) as shown:
         for number, outcome in engine.in_parallel(one, range(len(tasks))):

@@ -4,8 +4,7 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
-from scipy.sparse import csgraph
+import scipy  # whose parts load on first use
 
 from jaxbai.core.checks import InputError, check_choice
 from jaxbai.core.names import listing
@@ -47,7 +46,7 @@ class Wins(NamedTuple):
                 f"{len(pairs):,} of {size * (size - 1) // 2:,} pairs were never compared: {named}. "
                 'Set fill = "bradley-terry" to estimate them from the other pairs.'
             )
-        groups = csgraph.connected_components(~unmet)[1]
+        groups = scipy.sparse.csgraph.connected_components(~unmet)[1]
         if groups.any():
             apart = np.array(self.names, object)[groups == np.bincount(groups).argmin()]
             raise InputError(
@@ -55,7 +54,7 @@ class Wins(NamedTuple):
                 "be filled in. Compare them, or leave them out."
             )
         scores = bradley_terry(self.counts)
-        return np.where(unmet, special.expit(scores[:, None] - scores), shares)
+        return np.where(unmet, scipy.special.expit(scores[:, None] - scores), shares)
 
 
 def check_arms(source: object, size: int) -> None:
@@ -72,7 +71,7 @@ def bradley_terry(wins: np.ndarray) -> np.ndarray:
     """
     played, scores = wins + wins.T, np.zeros(len(wins))
     for _ in range(500):
-        chances = special.expit(scores[:, None] - scores)
+        chances = scipy.special.expit(scores[:, None] - scores)
         weights = played * chances * chances.T
         slope = (wins * chances.T - wins.T * chances).sum(1) - _RIDGE * scores
         # The constant term pins the scores' mean, on which no chance depends.

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from jaxbai.core.checks import InputError, check_choice
 
 MAX_PANELS, MAX_LINES = 64, 120
+_ALWAYS = ("learner", "adversary", "trial")
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
@@ -76,25 +77,32 @@ def styled() -> Iterator[None]:
     plt.rcParams["interactive"] = interactive
 
 
+def is_dueling(results: object) -> bool:
+    """Whether these are the trials or the summary of a dueling sweep."""
+    return isinstance(results, xr.Dataset) and ("regret" in results or "regret_mean" in results)
+
+
+def several(results: xr.Dataset) -> list[str]:
+    """The parameters of `shown` that take several values."""
+    return [axis for axis in _swept(results) if results.sizes[axis] > 1]
+
+
 def arrange(results: xr.Dataset, x: str | None) -> tuple[xr.Dataset, str, list[str]]:
     """Choose the horizontal axis, and list the other parameters that take several values."""
-    for axis in ("learner", "adversary", "trial"):
-        if axis not in results.dims:
-            results = results.expand_dims(axis)
-    swept = [str(d) for d in results["shown"].dims if d not in ("learner", "adversary", "trial")]
-    several = [axis for axis in swept if results.sizes[axis] > 1]
+    varied, usual = several(results), "epsilon" if "epsilon" in results.coords else "horizon"
     if x is None:
-        x = "epsilon" if "epsilon" in several or not several else several[-1]
-    if x == "epsilon" and x not in swept:
+        x = usual if usual in varied or not varied else varied[-1]
+    results = results.expand_dims([axis for axis in _ALWAYS if axis not in results.dims])
+    if x == usual and x not in results.dims:
         results = results.expand_dims(x)
-    else:
-        check_choice("axis", x, swept)
-    results = results.squeeze([axis for axis in swept if axis not in (x, *several)])
-    return (
-        results.sortby(x) if _is_numeric(results[x]) else results,
-        x,
-        [a for a in several if a != x],
-    )
+    check_choice("axis", x, swept := _swept(results))
+    results = results.squeeze([axis for axis in swept if axis not in (x, *varied)])
+    others = [axis for axis in varied if axis != x]
+    return results.sortby(x) if _is_numeric(results[x]) else results, x, others
+
+
+def _swept(results: xr.Dataset) -> list[str]:
+    return [str(axis) for axis in results["shown"].dims if axis not in _ALWAYS]
 
 
 def panels(

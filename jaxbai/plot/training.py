@@ -38,7 +38,7 @@ def _panels(trained: Any) -> tuple[Figure, list[tuple[Axes, dict[str, Any]]]]:
 
 
 @layout.styled()
-def curve(trained: Any) -> Figure:
+def training_curve(trained: Any) -> Figure:
     """The objective on the hard game, for each restart, against the step of training."""
     figure, panels = _panels(trained)
     for axes, report in panels:
@@ -83,5 +83,5 @@ def _samples(axes: Axes, ranks: np.ndarray, down: np.ndarray, up: np.ndarray) ->
 
 def save_training(trained: Any, folder: Path | str) -> list[Path]:
     """Save both figures."""
-    figures = {"training": curve, "spending": spending}
+    figures = {"training": training_curve, "spending": spending}
     return [save(draw(trained), Path(folder) / name) for name, draw in figures.items()]

@@ -1,4 +1,4 @@
-"""Training an adversary in each cell of a grid, and tuning a learner against such adversaries."""
+"""Training an adversary in each cell of a grid."""
 
 import collections
 import dataclasses
@@ -6,21 +6,19 @@ import functools
 import hashlib
 import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 
 from jaxbai.attack import arenas, saved, spending, training
-from jaxbai.attack.saved import SHOWN, Learned, Member, Trained
+from jaxbai.attack.saved import SHOWN, Member, Trained
 from jaxbai.core.checks import InputError, check_count, check_flag
 from jaxbai.sweep import engine, games, grid, learned, provenance
 from jaxbai.sweep.building import with_instances
 from jaxbai.sweep.catalog import is_built_in, name_of
 from jaxbai.sweep.hours import MAX_HOURS, check_hours
 from jaxbai.sweep.progress import bar
-from jaxbai.sweep.runner import Sweep
 from jaxbai.sweep.spec import read_spec
 
 MAX_CELLS = 1000
@@ -55,7 +53,7 @@ def train(
     schedule = training.Schedule(**{n: settings.pop(n) for n in names if n in settings})
     schedule.check()
     key = jax.random.key(check_count("seed", seed, 0, 2**32 - 1), impl="threefry2x32")
-    game, cells = _cells(arms, learner, epsilon, settings)
+    game, cells = cells_for(arms, learner, epsilon, settings)
     default = "regret" if game == "dueling" else "rank" if target is None else "target"
     objective = default if objective is None else objective
     if (objective == "target") != (target is not None):
@@ -131,55 +129,10 @@ def train_spec(spec: Path | str, out: Path | str | None = None, **options: Any) 
     return train(**{n: v for n, v in given.items() if n not in played_only} | options, out=out)
 
 
-class Tuned(NamedTuple):
-    """The learner whose worst case was mildest."""
-
-    learner: Any
-    table: pd.DataFrame  # each candidate's worst mean, and its standard error
-    trained: Trained
-
-
-def tune(arms: Any, learner: Any, epsilon: Any = None, trials: int = 1000, **options: Any) -> Tuned:
-    """Choose among the values listed in a learner's fields. The options are those of `train`.
-
-    An adversary is trained against each candidate. Every candidate then meets all of them, and no
-    adversary, for `trials` new trials, so that one poor training cannot make a candidate look good.
-    If the arms or settings hold lists too, the worst case is over those as well.
-    """
-    settings = {n: options[n] for g in games.GAMES.values() for n in g.SETTINGS if n in options}
-    game, cells = _cells(arms, learner, epsilon, settings)
-    candidates = list({id(cell.learner): cell.learner for cell in cells}.values())
-    if len(candidates) < 2:
-        raise InputError(
-            "List the values to choose from, as in RobustElimination(shift_threshold=[0.5, 1, 2])."
-        )
-    check_count("trials", trials, 2, 10**7)
-    if options.keys() & {"objective", "target"}:
-        raise InputError("Tuning is for the mean rank or regret, and takes no other objective.")
-    trained = train(arms, learner, epsilon, **options)
-    column, seed = "regret" if game == "dueling" else "rank", options.get("seed", 0) + 1
-    rivals = [cell.learner for cell in cells]
-
-    def worst(candidate: Any) -> dict[str, float]:
-        found: list[np.ndarray] = []
-        for rival in [None, *candidates]:
-            own = [m for m, met in zip(trained.members, rivals, strict=True) if met is rival]
-            adversary = Learned(members=own) if own else "none"
-            sweep = Sweep(arms, candidate, adversary, epsilon, trials=trials, seed=seed, **settings)
-            results = sweep.play(False).dataset()[column].transpose(..., "trial")
-            found.extend(results.values.reshape(-1, trials))
-        values = max(found, key=np.mean)
-        return {column: values.mean(), "standard_error": values.std(ddof=1) / trials**0.5}
-
-    traits = pd.DataFrame(learned.scalars(candidate) for candidate in candidates)
-    varied = traits.loc[:, traits.nunique(dropna=False) > 1]
-    table = varied.join(pd.DataFrame(map(worst, candidates)))
-    return Tuned(candidates[table[column].argmin()], table, trained)
-
-
-def _cells(
+def cells_for(
     arms: Any, learner: Any, epsilon: Any, given: dict[str, Any]
 ) -> tuple[str, list[grid.Cell]]:
+    """The name of the game, and the cells to train in."""
     given = given | ({} if epsilon is None else {"epsilon": epsilon})
     game = games.game_of(arms, given)
     settings = games.filled_in(game, game.SETTINGS, given)

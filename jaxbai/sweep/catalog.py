@@ -5,6 +5,7 @@ import functools
 import inspect
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from jaxbai.core.checks import InputError, check_choice
@@ -36,6 +37,18 @@ def fields_of(part: Any) -> tuple[dataclasses.Field[Any], ...]:
     """The parameters of a record or its class. A function has none."""
     fields = dataclasses.fields(part) if dataclasses.is_dataclass(part) else ()
     return tuple(field for field in fields if not field.metadata.get("inner"))
+
+
+def values_of(part: Any) -> dict[str, Any]:
+    """A part's parameters that hold a single value, or None."""
+    values = ((field.name, getattr(part, field.name)) for field in fields_of(part))
+    return {name: v for name, v in values if isinstance(v, int | float | str | Path | None)}
+
+
+def changes_of(part: Any) -> dict[str, Any]:
+    """Those of a part's single values that differ from their defaults."""
+    defaults = {field.name: field.default for field in fields_of(part)}
+    return {name: v for name, v in values_of(part).items() if v not in (None, defaults[name])}
 
 
 def is_required(field: dataclasses.Field[Any]) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.core.exact import meant
-from jaxbai.sweep.catalog import Catalog, fields_of, is_built_in, make, name_of
+from jaxbai.sweep.catalog import Catalog, changes_of, fields_of, is_built_in, make, name_of
 
 MAX_CELLS = 100_000
 
@@ -139,12 +139,9 @@ def _parts(catalog: Catalog, role: str, given: Any) -> list[_Part]:
 
 def _long_label(part: _Part) -> str:
     """A label that tells two players of one name apart, by their fixed, changed parameters."""
-    values = ((field, getattr(part.part, field.name)) for field in fields_of(part.part))
-    changed = ", ".join(
-        f"{field.name}={'...' if field.name in part.lists else value}"
-        for field, value in values
-        if field.name in part.lists or (_is_scalar(value) and value != field.default)
-    )
+    shown = changes_of(part.part) | dict.fromkeys(part.lists, "...")
+    names = (field.name for field in fields_of(part.part))
+    changed = ", ".join(f"{name}={shown[name]}" for name in names if _is_scalar(shown.get(name)))
     return f"{part.label}({changed})" if changed else part.label
 
 

@@ -1,28 +1,27 @@
 """Matching the members of a learned adversary to the cells of a grid."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from jaxbai import bai
 from jaxbai.attack import ArmAttack, Drift, DuelAttack, Learned, Trained
 from jaxbai.core.checks import InputError
-from jaxbai.sweep.catalog import fields_of, name_of
+from jaxbai.sweep.catalog import name_of, values_of
 from jaxbai.sweep.grid import Cell
 
 _OTHERS = {"best-arm": DuelAttack, "dueling": ArmAttack | Drift}
 
 
-def scalars(part: Any) -> dict[str, Any]:
-    """A part's name and its single values."""
-    values = {field.name: getattr(part, field.name) for field in fields_of(part)}
-    single = {n: v for n, v in values.items() if isinstance(v, int | float | str | None)}
-    return {"name": name_of(part)} | single
-
-
 def traits(game: str, cell: Cell) -> dict[str, Any]:
     """What tells a cell from the others in which an adversary was trained."""
     parts, instance = {"arms": cell.arms, "learner": cell.learner}, cell.instance
-    own = {f"{role}.{n}": v for role, part in parts.items() for n, v in scalars(part).items()}
+    own = {
+        f"{role}.{name}": value
+        for role, part in parts.items()
+        for name, value in ({"name": name_of(part)} | values_of(part)).items()
+        if not isinstance(value, Path)
+    }
     if isinstance(instance, bai.Instance):
         sizes = {"num_arms": instance.means.size, "gap": instance.gap, "sigma": instance.sigma}
     else:

@@ -14,7 +14,7 @@ import jaxbai
 from jaxbai.attack import ArmAttack, DuelAttack
 from jaxbai.sweep import engine, grid
 from jaxbai.sweep.adapter import Adapter, Ready
-from jaxbai.sweep.catalog import fields_of, name_of
+from jaxbai.sweep.catalog import changes_of, fields_of, name_of
 
 _LISTED = 10_000  # values in an array; more, or a list of over a megabyte, are recorded by hash
 
@@ -97,9 +97,5 @@ def identify(
 
 def _describe(part: Any) -> dict[str, Any]:
     """A part's name, and those of its single values that differ from the defaults."""
-    values = ((field, getattr(part, field.name)) for field in fields_of(part))
-    return {"name": name_of(part)} | {
-        field.name: str(value) if isinstance(value, Path) else value
-        for field, value in values
-        if isinstance(value, int | float | str | Path) and value != field.default
-    }
+    changes = changes_of(part).items()
+    return {"name": name_of(part)} | {n: str(v) if isinstance(v, Path) else v for n, v in changes}

@@ -20,6 +20,12 @@ def bytes_needed(manifest: Manifest) -> int:
     return axes.dataset_bytes(manifest, trials * (trial_bytes(manifest) + 8)) + 8 * trials
 
 
+def check_fits(manifest: Manifest, fix: str) -> None:
+    """Refuse a Dataset that memory cannot hold, and suggest the `fix`."""
+    rows = len(manifest["cells"]) * manifest["trials"]
+    axes.check_fits(bytes_needed(manifest), f"A Dataset of {rows:,} trials", fix)
+
+
 class Results:
     """A [cells, trials] array for each column, and a [cells, trials, times] one for each curve."""
 
@@ -27,7 +33,7 @@ class Results:
         """Make room for every trial, or else refuse, and suggest the `fix`."""
         self.manifest = manifest
         shape = (len(manifest["cells"]), manifest["trials"])
-        axes.check_fits(bytes_needed(manifest), f"A Dataset of {shape[0] * shape[1]:,} trials", fix)
+        check_fits(manifest, fix)
         self.columns = {name: np.zeros(shape, kind) for name, kind in manifest["columns"].items()}
         with_times = (*shape, len(manifest.get("times", ())))
         self.curves = {name: np.full(with_times, np.nan) for name in manifest.get("curves", ())}

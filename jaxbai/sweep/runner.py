@@ -9,7 +9,18 @@ from typing import Any
 import xarray as xr
 
 from jaxbai.core.checks import InputError, check_choice, check_count
-from jaxbai.sweep import engine, forecast, games, grid, learned, pieces, provenance, store
+from jaxbai.sweep import (
+    engine,
+    forecast,
+    games,
+    grid,
+    learned,
+    manifests,
+    pieces,
+    provenance,
+    results,
+    store,
+)
 from jaxbai.sweep.building import with_instances
 from jaxbai.sweep.machine import Job, Machine, Played
 from jaxbai.sweep.pieces import Span
@@ -55,14 +66,15 @@ def run(
     >>> results["rank"].mean("trial").squeeze().values.tolist()
     [11.0, 26.0]
     """
-    sweep = Sweep(arms, learner, adversary, epsilon, trials=trials, seed=seed, out=out, **settings)
-    return sweep.play(progress).dataset()
+    settings |= {"trials": trials, "seed": seed, "out": out, "held": True}
+    return Sweep(arms, learner, adversary, epsilon, **settings).play(progress).dataset()
 
 
 class Sweep:
     """A sweep that has passed every check. Making one runs nothing and writes nothing.
 
     It takes the arguments of `run`, and as `inputs` more files whose hashes are to be recorded.
+    If its trials are to be `held` by `play`, too many are refused before the cells are checked.
     """
 
     def __init__(
@@ -79,6 +91,7 @@ class Sweep:
         scheduler: Any = None,
         chunk: int | None = None,
         inputs: Sequence[Path | str] = (),
+        held: bool = False,
         **given: Any,
     ) -> None:
         given |= {} if epsilon is None else {"epsilon": epsilon}
@@ -90,50 +103,39 @@ class Sweep:
         self.chunk = None if chunk is None else check_count("chunk", chunk, 1, 2**22)
         self.scheduler, self.out = scheduler, None if out is None else Path(out)
         reserved = (*game.COLUMNS, *game.CURVES, *game.FACTS, "status", "trial", "time")
-        axes, cells = grid.expand(
-            games.catalog_of(game), arms, learner, adversary, settings | {"seed": seed}, reserved
-        )
-        if (rows := trials * len(cells)) > MAX_ROWS:
+        parts = {"arms": arms, "learner": learner, "adversary": adversary}
+        settings |= {"seed": seed}
+        whole = grid.expand(games.catalog_of(game), arms, learner, adversary, settings, reserved)
+        if (rows := trials * len(whole.cells)) > MAX_ROWS:
             raise InputError(
                 f"The sweep has {rows:,} trials in all; the limit is {MAX_ROWS:,}. Lower trials, "
                 "or split the grid."
             )
-        given_cells = with_instances(game, cells)
-        cells, origins = learned.resolved(game.NAME, given_cells)
-        ready = game.make_ready(cells, trials, **options)
-        for cell, origin in zip(ready, origins, strict=True):
-            cell.facts.update({} if origin is None else {"trained_at": origin})
-        self.tasks = [cell.task for cell in ready]
-        self.programs = engine.programs_for(self.tasks, trials)
-        self._players = [part for cell in cells for part in (cell.learner, cell.adversary)]
-        self.manifest: dict[str, Any] = {
-            "game": game.NAME,
-            "trials": trials,
-            "keep": keep,
-            "axes": axes,
-            "columns": {**game.COLUMNS, "status": "int8"},
-            "statuses": game.STATUSES,
-            "cells": [
-                {"at": cell.at, "facts": r.facts}
-                | (provenance.identify(game, cell, r, p) if self.out else {})
-                for cell, r, p in zip(cells, ready, self.programs, strict=True)
-            ],
-        }
-        if game.CURVES:
-            times = sorted(set().union(*(cell.times for cell in ready)))
-            self.manifest |= {"curves": game.CURVES, "times": times}
-            for entry, cell in zip(self.manifest["cells"], ready, strict=True):
-                entry["times"] = cell.times
-        if any(cell.names for cell in ready):
-            lists: dict[tuple[str, ...], int] = {}
-            for entry, cell in zip(self.manifest["cells"], ready, strict=True):
-                entry["names"] = lists.setdefault(cell.names, len(lists))
-            self.manifest["names"] = list(lists)
+        self.manifest = manifests.outline(game, whole, trials, keep)
+        if held and keep == "trials":
+            results.check_fits(self.manifest, _TOO_LARGE)
+        self._prepare(whole.cells, options)
         if self.out:
             store.check_folder(self.out, self.manifest)
-            parts = {"arms": arms, "learner": learner, "adversary": adversary}
-            self.manifest["spec"] = provenance.recorded(parts | {"seed": seed} | settings | options)
-            self.manifest["inputs"] = provenance.input_hashes(given_cells, inputs)
+            self.manifest["spec"] = provenance.recorded(parts | settings | options)
+            self.manifest["inputs"] = provenance.input_hashes(whole.cells, inputs)
+
+    def _prepare(self, cells: Sequence[grid.Cell], options: dict[str, Any]) -> None:
+        """Check each cell, choose its program, and describe it in the manifest."""
+        game, trials = self.game, self.manifest["trials"]
+        cells, origins = learned.resolved(game.NAME, with_instances(game, cells))
+        ready = game.make_ready(cells, trials, **options)
+        for each, origin in zip(ready, origins, strict=True):
+            each.facts.update({} if origin is None else {"trained_at": origin})
+        self.tasks = [each.task for each in ready]
+        self.programs = engine.programs_for(self.tasks, trials)
+        self._players = [part for cell in cells for part in (cell.learner, cell.adversary)]
+        manifests.fill_in(self.manifest, game, ready)
+        if self.out:
+            for number, entry in enumerate(self.manifest["cells"]):
+                entry |= provenance.identify(
+                    game, cells[number], ready[number], self.programs[number]
+                )
 
     def play(self, progress: bool = True) -> Results | Summary:
         """Play the trials that are not stored yet, and hold all that `keep` asks for in memory."""

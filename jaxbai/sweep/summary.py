@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import scipy  # whose parts load on first use
 import xarray as xr
-from scipy import special
 
 from jaxbai.core.checks import InputError, check_number
 from jaxbai.sweep import axes, digests
@@ -57,7 +57,7 @@ class Summary:
     def _finish(self, cell: int, data: Arrays) -> dict[str, tuple[list[str], np.ndarray]]:
         manifest, trials, count = self.manifest, self.manifest["trials"], len(self._measures)
         std = np.sqrt(data["squares"] / (trials - 1 or np.nan))
-        interval = special.stdtrit(trials - 1, 0.975) * std / trials**0.5
+        interval = scipy.special.stdtrit(trials - 1, 0.975) * std / trials**0.5
         moments = np.array([data["sum"] / trials, interval, std, data["min"], data["max"]])
         found: dict[str, tuple[list[str], np.ndarray]] = {}
         for index, name in enumerate(self._measures):

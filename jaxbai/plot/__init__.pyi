@@ -1,0 +1,12 @@
+from .arms import instance as instance
+from .arms import picks as picks
+from .best_arm import ranks as ranks
+from .best_arm import samples as samples
+from .best_arm import trade_off as trade_off
+from .dueling import corruption as corruption
+from .dueling import regret as regret
+from .files import save as save
+from .files import save_all as save_all
+from .spread import histograms as histograms
+from .training import spending as spending
+from .training import training_curve as training_curve
