@@ -13,7 +13,9 @@ from helpers import contents
 
 import jaxbai
 from jaxbai import InputError, Learned, attack, bai, dueling
+from jaxbai.attack import training
 from jaxbai.plot import training as plots
+from jaxbai.sweep import attacks
 from jaxbai.sweep.attacks import train_spec
 
 STORED = Path(__file__).parent / "stored"
@@ -68,10 +70,50 @@ def test_the_command_trains_saves_and_plays_an_adversary_for_each_budget(command
         jaxbai.run_spec("play.toml", "played")
 
 
-def test_a_blind_table_gets_a_chosen_arm_picked_by_a_users_learner():
-    trained = jaxbai.train(ARMS, Greedy(), 0.02, target=17, policy="table", reads=False, **QUICK)
+def test_an_interrupted_training_goes_on_to_the_same_adversaries(tmp_path, monkeypatch, caplog):
+    def once(*arguments):
+        monkeypatch.setattr(training, "train", interrupt)
+        return whole(*arguments)
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    def train(epsilon=(0.05, 0.1), out=tmp_path):
+        return jaxbai.train(ARMS, "naive", epsilon, steps=3, restarts=2, out=out)
+
+    whole = training.train
+    monkeypatch.setattr(training, "train", once)
+    with pytest.raises(KeyboardInterrupt):
+        train()
+    with pytest.raises(InputError, match="no trained adversary"):
+        Learned(tmp_path)
+    with pytest.raises(InputError, match="another adversary"):
+        train([0.05, 0.09])
+    monkeypatch.setattr(training, "train", once)
+    with jax.log_compiles():
+        resumed = train()
+    assert "Compiling" not in caplog.text
+    assert [path.name for path in tmp_path.iterdir()] == ["adversary.json"]
+
+    monkeypatch.undo()
+    monkeypatch.setattr(attacks, "_at_once", lambda: 2)  # as on an accelerator
+    for one, other in zip(resumed.members, train(out=None).members, strict=True):
+        np.testing.assert_allclose(one.attack.policy.output, other.attack.policy.output, atol=1e-4)
+
+
+def test_a_blind_table_gets_a_chosen_arm_picked_by_a_users_learner(tmp_path, monkeypatch):
+    options = {"target": 17, "policy": "table", "reads": False, "out": tmp_path} | QUICK
+    trained = jaxbai.train(ARMS, Greedy(), 0.02, **options)
     assert trained.table()["target"].item() == 1
     assert (jaxbai.run(bai.Ladder(32), Greedy(), trained.adversary, 0.02)["rank"] == 17).all()
+
+    # The folder is read again only while the learner's code is the same.
+    assert jaxbai.train(ARMS, Greedy(), 0.02, **options).table().equals(trained.table())
+    monkeypatch.setattr(
+        Greedy, "update", lambda _, key, view, state: (bai.Decision(view.top(key, 2), True), state)
+    )
+    with pytest.raises(InputError, match="another adversary"):
+        jaxbai.train(ARMS, Greedy(), 0.02, **options)
 
 
 def test_the_relaxation_alone_finds_how_to_fool_a_learner():

@@ -106,19 +106,44 @@ def _apart(one: Any, other: Any) -> float:
     return math.log(min(high / low, 1e18) if low else 1e3)
 
 
-def holds(folder: Path, recipe: Any, repeatable: bool) -> bool:
-    """Whether a folder has this recipe's adversary. One that has another is refused."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder.")
-    if not (folder / FILE).exists():
-        return False
-    if not repeatable or _open(folder).get("recipe") != json.loads(json.dumps(recipe)):
-        raise InputError(f"{folder} holds another adversary. Name a new folder, or delete it.")
-    return True
+class Folder:
+    """Where one training is saved: each cell as it is finished, and in the end one file."""
+
+    def __init__(self, path: Path, recipe: Any, repeatable: bool, made_with: Any) -> None:
+        """Refuse a folder that holds another's work. One that is not `repeatable` is another."""
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file. Name a folder.")
+        self.path, self._head = path, {"made_with": made_with, "recipe": recipe}
+        self.complete = (path / FILE).exists()
+        files = [path / FILE] if self.complete else self._cells()
+        plain = json.loads(json.dumps(recipe))
+        if any(not repeatable or _open(file).get("recipe") != plain for file in files):
+            raise InputError(f"{path} holds another adversary. Name a new folder, or delete it.")
+
+    def finished(self) -> dict[int, Member]:
+        """The members that are saved, by the number of their cell."""
+        if self.complete:
+            return dict(enumerate(read(self.path)))
+        self.path.mkdir(parents=True, exist_ok=True)
+        return {int(file.stem.partition("-")[2]): read(file)[0] for file in self._cells()}
+
+    def add(self, number: int, member: Member) -> None:
+        """Save one cell's member."""
+        _write(self.path / f"cell-{number}.json", [member], self._head)
+
+    def finish(self, members: Sequence[Member]) -> None:
+        """Put one file in the place of the cells' own."""
+        _write(self.path / FILE, members, self._head)
+        for file in self._cells():
+            file.unlink()
+
+    def _cells(self) -> list[Path]:
+        found = self.path.glob("cell-*.json")
+        return [file for file in found if file.stem.partition("-")[2].isdecimal()]
 
 
-def write(folder: Path, members: Sequence[Member], recipe: Any, made_with: Any) -> None:
-    """Write the file whole or not at all."""
+def _write(file: Path, members: Sequence[Member], head: dict[str, Any]) -> None:
+    """Write a file whole or not at all."""
     kinds = {kind: name for name, kind in POLICIES.items()}
     listed = [
         vars(attack)
@@ -126,9 +151,9 @@ def write(folder: Path, members: Sequence[Member], recipe: Any, made_with: Any) 
         | {"traits": traits, "report": report}
         for attack, traits, report in members
     ]
-    head = {"format": FORMAT, "format_version": VERSION, "made_with": made_with, "recipe": recipe}
-    text = json.dumps(head | {"members": listed}, default=lambda x: np.asarray(x).tolist())
-    with replacing(folder / FILE, durable=True) as scratch:
+    stored = {"format": FORMAT, "format_version": VERSION, **head, "members": listed}
+    text = json.dumps(stored, default=lambda x: np.asarray(x).tolist())
+    with replacing(file, durable=True) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 

@@ -4,11 +4,12 @@ import dataclasses
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxbai import bai, dueling
+from jaxbai.attack import brief
+from jaxbai.attack.arenas import Paid
 from jaxbai.attack.on_arms import ArmAttack, row_of
 from jaxbai.attack.policies import STAGES
 from jaxbai.bai.protocol import Plan, Stage
@@ -35,13 +36,19 @@ def _note(*arrays: Any) -> None:
     _TOLD.append(tuple(map(np.asarray, arrays)))
 
 
-def on_arms(key: Array, game: Any) -> dict[str, Any]:
+@brief.jit
+def _play_arms(key: Array, trial: int, paid: Paid) -> Any:
+    game = dataclasses.replace(paid.game, adversary=_Telling(paid.game.adversary))
+    return bai.play(jax.random.fold_in(key, trial), game)
+
+
+def on_arms(key: Array, paid: Paid) -> dict[str, Any]:
     """The mean samples replaced for an arm, by stage and bin of ranks, to lower and to raise it."""
-    game, size = dataclasses.replace(game, adversary=_Telling(game.adversary)), int(game.num_arms)
+    size = int(paid.game.num_arms)
     edges = np.unique(np.linspace(0, size, BINS + 1).round().astype(int))
     totals, trials, stages = np.zeros((2, STAGES, len(edges) - 1)), 0, 0
     while trials < TRIALS and stages < 2000:
-        jax.block_until_ready(jax.jit(bai.play)(jax.random.fold_in(key, trials), game))
+        jax.block_until_ready(_play_arms(key, trials, paid))
         jax.effects_barrier()
         trials, stages = trials + 1, stages + len(_TOLD)
         while _TOLD:
@@ -53,14 +60,16 @@ def on_arms(key: Array, game: Any) -> dict[str, Any]:
     return {"ranks": edges, "down": down, "up": up}
 
 
-@jax.jit
-def _play_duels(key: Array, game: Any) -> Any:
-    return lax.map(lambda key: dueling.play(key, game), jax.random.split(key, TRIALS))
+@brief.jit
+def _play_duels(key: Array, times: Array, paid: Paid) -> tuple[Array, Array]:
+    game = dataclasses.replace(paid.game, times=times)
+    played = lax.map(lambda key: dueling.play(key, game), jax.random.split(key, TRIALS))
+    return played.corruption_curve.mean(0), played.winner_corruption_curve.mean(0)
 
 
-def on_duels(key: Array, game: Any) -> dict[str, Any]:
+def on_duels(key: Array, paid: Paid) -> dict[str, Any]:
     """The mean flips so far at each time: in all pairs, and in the winner's."""
-    times = times_for(int(game.times[-1]), 4)
-    played = _play_duels(key, dataclasses.replace(game, times=jnp.asarray(times)))
-    flips, winner = played.corruption_curve.mean(0), played.winner_corruption_curve.mean(0)
-    return {"times": times, "flips": np.asarray(flips), "winner_flips": np.asarray(winner)}
+    times = times_for(int(paid.game.times[-1]), 4)
+    padded = np.pad(times, (0, -len(times) % 64), "edge")  # so that horizons share a program
+    flips, winner = np.array(_play_duels(key, padded, paid))[:, : len(times)]
+    return {"times": times, "flips": flips, "winner_flips": winner}

@@ -1,6 +1,7 @@
 """Training policies in a stack of arenas, with restarts, annealing and checks on the hard game.
 
-Arrays of policies are [A, R]: arenas by restarts.
+Arrays of policies are [A, R]: arenas by restarts. All arenas meet the same random numbers, so what
+is found in one does not depend on the others.
 """
 
 import dataclasses
@@ -14,9 +15,10 @@ import numpy as np
 import optax  # type: ignore[import-untyped]
 from jax import Array
 
-from jaxbai.attack import evolution
-from jaxbai.attack.arenas import Arena, Stack
+from jaxbai.attack import brief, evolution
+from jaxbai.attack.arenas import Arena
 from jaxbai.attack.policies import Policy
+from jaxbai.attack.stacks import Stack
 from jaxbai.core.checks import InputError, check_choice, check_count, check_number
 
 PAIRS = 16  # of perturbations, for each restart and step
@@ -93,23 +95,23 @@ def train(
     tick: Callable[[float], None],
 ) -> Found:
     """Train `restarts` random policies in each arena. Each step tells `tick` the best score."""
-    start_key, step_key, check_key, choice_key, test_key = jax.random.split(key, 5)
+    start_key, step_key, check_key, choice_key, test_key = (_fold(key, n) for n in range(5))
     length, restarts = schedule.effort(stack.first)
     shape = (stack.size, restarts)
     arenas, rounds = np.arange(shape[0]), int(np.clip(length // 100, 1, 4))
     checks = np.ceil(np.linspace(0, length, CHECKS + 1)).astype(int)
     ends = schedule.temperature if schedule.method == "relaxed" else schedule.spread
-    rate = optax.cosine_decay_schedule(RATE[schedule.method], length, 0.1)
-    optimiser = optax.adam(rate, b2=0.99) if schedule.optimiser is None else schedule.optimiser
-    begin, climb = _over_all(optimiser.init), _over_all(functools.partial(_climb, optimiser))
+    own = schedule.optimiser
+    begin, climb = _adam(RATE[schedule.method], length) if own is None else _climbing(own)
 
-    policies = best = _over_all(random)(jax.random.split(start_key, shape))
+    starts = [random(_fold(start_key, restart)) for restart in range(restarts)]
+    policies = best = jax.tree.map(lambda *x: np.stack([x] * stack.size), *starts)
     state, diverged, steps = begin(policies), np.zeros(shape, bool), []
     curves: list[np.ndarray] = []
     for step, level in enumerate([None, *np.geomspace(*ends, length).tolist()]):
         if level is not None:
             estimate = _ESTIMATORS[schedule.method]
-            gradients = estimate(stack, jax.random.fold_in(step_key, step), policies, level)
+            gradients = estimate(stack, _fold(step_key, step), policies, level)
             policies, state = climb(policies, state, gradients)
             tick(float(curves[-1].max(1).mean()))
         if step not in checks:
@@ -118,7 +120,7 @@ def train(
             diverged |= ~sound
             policies, state = _merge(sound, (policies, state), (best, begin(best)))
         # Each restart meets the best that it has been, on new keys, so that no record is luck.
-        means = _meet(stack, jax.random.fold_in(check_key, step), policies, best, rounds).mean(1)
+        means = _meet(stack, _fold(check_key, step), policies, best, rounds).mean(1)
         worth = means.sum(-1)
         best = _merge(worth[:, 0] >= worth[:, 1], policies, best)
         steps.append(step)
@@ -144,11 +146,16 @@ def _is_key(array: Any) -> bool:
     return jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
-def _over_all(function: Callable[..., Any]) -> Any:
-    return jax.jit(jax.vmap(jax.vmap(function)))
+_fold = brief.jit(jax.random.fold_in)
 
 
-@jax.jit
+@brief.jit
+def _keys(key: Array, turn: int) -> Array:
+    """[PAIRS] keys, others in each turn."""
+    return jax.vmap(jax.random.fold_in, (None, 0))(key, turn * PAIRS + jnp.arange(PAIRS))
+
+
+@brief.jit
 def _merge(mask: np.ndarray, new: Any, old: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(mask.T, a.T, b.T).T, new, old)
 
@@ -165,15 +172,25 @@ def _meet(stack: Stack, key: Array, first: Policy, second: Policy, rounds: int) 
         return np.repeat(np.concatenate(both, 1)[:, None], PAIRS, 1)
 
     wide = jax.tree.map(side_by_side, first, second)
-    found = np.hstack([stack.scores(wide, k) for k in jax.random.split(key, (rounds, PAIRS))])
+    found = np.hstack([stack.scores(wide, _keys(key, turn)) for turn in range(rounds)])
     if np.isnan(found).any():
         raise InputError("The learner made an illegal move. Try it in jaxbai.run to see which.")
     return found.reshape(*found.shape[:2], 2, -1, 2)
 
 
-def _climb(optimiser: Any, policy: Policy, state: Any, gradient: Policy) -> tuple[Policy, Any]:
-    updates, state = optimiser.update(jax.tree.map(jnp.negative, gradient), state, policy)
-    return optax.apply_updates(policy, updates), state
+@functools.lru_cache(maxsize=16)
+def _adam(rate: float, steps: int) -> tuple[Any, Any]:
+    return _climbing(optax.adam(optax.cosine_decay_schedule(rate, steps, 0.1), b2=0.99))
+
+
+def _climbing(optimiser: Any) -> tuple[Any, Any]:
+    """The functions that begin an optimiser's states, and that take a step uphill."""
+
+    def climb(policy: Policy, state: Any, gradient: Policy) -> tuple[Policy, Any]:
+        updates, state = optimiser.update(jax.tree.map(jnp.negative, gradient), state, policy)
+        return optax.apply_updates(policy, updates), state
+
+    return brief.jit(jax.vmap(jax.vmap(optimiser.init))), brief.jit(jax.vmap(jax.vmap(climb)))
 
 
 def _by_relaxation(stack: Stack, key: Array, policies: Policy, temperature: float) -> Policy:
@@ -185,17 +202,17 @@ def _by_evolution(stack: Stack, key: Array, policies: Policy, spread: float) -> 
     return _combine(policies, noise, stack.scores(tried, keys), spread)
 
 
-@jax.jit
+@brief.jit
 def _perturb(key: Array, policies: Policy, spread: float) -> tuple[Policy, Array, Array]:
     noise_key, key = jax.random.split(key)
-    keys = jax.random.split(noise_key, jax.tree.leaves(policies)[0].shape[:2])
+    keys = jax.random.split(noise_key, jax.tree.leaves(policies)[0].shape[1])
     perturb = functools.partial(evolution.perturb, pairs=PAIRS, spread=spread)
-    tried, noise = jax.vmap(jax.vmap(perturb))(keys, policies)  # [A, R, 2, PAIRS]
+    tried, noise = jax.vmap(jax.vmap(perturb), (None, 0))(keys, policies)  # [A, R, 2, PAIRS]
     tried = jax.tree.map(lambda x: jnp.moveaxis(jax.lax.collapse(x, 1, 3), 2, 1), tried)
     return tried, jax.random.split(key, PAIRS), noise
 
 
-@jax.jit
+@brief.jit
 def _combine(policies: Policy, noise: Array, scores: Array, spread: float) -> Policy:
     scores = jnp.moveaxis(scores.sum(-1), 1, 2).reshape(*noise.shape[:2], 2, PAIRS)
     combine = functools.partial(evolution.combine, spread=spread)

@@ -11,18 +11,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbai.attack import arenas, saved, spending, training
+from jaxbai.attack import arenas, brief, saved, spending, stacks, training
+from jaxbai.attack.policies import POLICIES
 from jaxbai.attack.saved import SHOWN, Member, Trained
-from jaxbai.core.checks import InputError, check_count, check_flag
+from jaxbai.core.checks import InputError, check_choice, check_count, check_flag
 from jaxbai.sweep import engine, games, grid, learned, provenance
 from jaxbai.sweep.building import with_instances
-from jaxbai.sweep.catalog import is_built_in, name_of
+from jaxbai.sweep.catalog import name_of
 from jaxbai.sweep.hours import MAX_HOURS, check_hours
 from jaxbai.sweep.progress import bar
 from jaxbai.sweep.spec import read_spec
 
 MAX_CELLS = 1000
-_STACKED = 16  # cells that are trained at once
+_SPENDING = {"best-arm": spending.on_arms, "dueling": spending.on_duels}
 
 
 def train(
@@ -44,7 +45,8 @@ def train(
 
     The `objective` is the mean "rank", the chance of passing the "guarantee", or the chance that
     the arm of rank `target` is picked; in the dueling game, "regret". The `policy` is a "network"
-    or a "table". Unless it `reads`, it is blind to the samples. With `out`, it is saved there.
+    or a "table". Unless it `reads`, it is blind to the samples. With `out`, each cell is saved
+    there as it is finished, and a second call trains only those that are missing.
 
     The settings are the game's (`horizon`, `budget`, `model`) and those of training: `method`,
     `steps`, `restarts`, `optimiser`, `temperature` and `spread`.
@@ -58,57 +60,55 @@ def train(
     objective = default if objective is None else objective
     if (objective == "target") != (target is not None):
         raise InputError('The objective "target" and a target\'s rank go together. Give both.')
-    kind, reads = saved.ATTACKS[game], check_flag("reads", reads)
-    blank = kind.random(key, policy, reads)
-    blank = blank if target is None else _aimed(blank, target)
-    cells = with_instances(games.GAMES[game], cells)
+    random = functools.partial(_random, saved.ATTACKS[game], policy, check_flag("reads", reads))
+    blank = random(key) if target is None else _aimed(random(key), target)
+    cells, edition = with_instances(games.GAMES[game], cells), object()
     make: Any = arenas.for_duels if game == "dueling" else arenas.for_arms
-    made = [
-        make(cell.instance, cell.learner, blank, objective, schedule.method, **cell.settings)
-        for cell in cells
-    ]
-    efforts = [schedule.effort(arena).trials for arena in made]
+    made = []
+    for cell in cells:
+        arena = make(
+            cell.instance, cell.learner, blank, objective, schedule.method, **cell.settings
+        )
+        made.append(arena.anew(edition) if cell.own_code else arena)
+    efforts = [schedule.effort(arena) for arena in made]
     fix = "Train on a smaller game and play the adversary in this one"
-    check_hours("training", [arena.nanoseconds for arena in made], efforts, max_hours, fix)
+    trials = [effort.trials for effort in efforts]
+    check_hours("training", [arena.nanoseconds for arena in made], trials, max_hours, fix)
 
+    folder, members = None, {}
     if out is not None:
         given = {"arms": arms, "learner": learner, "epsilon": epsilon, "objective": objective}
         given |= {"target": target, "policy": policy, "reads": reads, "seed": seed}
         own = {"optimiser": schedule.optimiser is not None}
         recipe = provenance.recorded(given | settings | vars(schedule) | own)
-        recipe["numbers"] = _digest(made)
-        repeatable = schedule.optimiser is None and all(is_built_in(c.learner) for c in cells)
-        if saved.holds(Path(out), recipe, repeatable):
-            return Trained.load(out)
-        Path(out).mkdir(parents=True, exist_ok=True)
+        recipe["numbers"] = _digest(made, any(cell.own_code for cell in cells))
+        folder = saved.Folder(Path(out), recipe, schedule.optimiser is None, provenance.made_with())
+        members = folder.finished()
 
-    alike = collections.defaultdict(list)
-    for number, arena in enumerate(made):
-        alike[arenas.shape_of(arena), schedule.effort(arena)].append(number)
-    groups = [g[i : i + _STACKED] for g in alike.values() for i in range(0, len(g), _STACKED)]
-    total = sum(len(group) * schedule.effort(made[group[0]]).steps for group in groups)
-    members: dict[int, Member] = {}
-    with bar(progress, desc="training", total=total) as shown:
-        for group in groups:
+    left = {number: made[number] for number in range(len(made)) if number not in members}
+    with bar(progress, desc="training", total=sum(efforts[n].steps for n in left)) as shown:
+        for group in _groups(left, schedule):
 
             def tick(score: float, size: int = len(group)) -> None:
                 shown.set_postfix_str(f"{objective} {score:.4g}", refresh=False)
                 shown.update(size)
 
             with jax.enable_x64(made[group[0]].double):
-                stack = arenas.Stack([made[number] for number in group], engine.workers())
-                random = functools.partial(_random_policy, kind, policy, reads)
-                found = training.train(key, stack, random, schedule, tick)
+                stack = stacks.Stack([made[number] for number in group], engine.workers())
+                found = training.train(key, stack, lambda key: random(key).policy, schedule, tick)
                 for place, number in enumerate(group):
-                    attack = dataclasses.replace(blank, policy=training.take(found.policies, place))
+                    paid = made[number].game.armed(training.take(found.policies, place))
                     report = _report(cells[number], objective, found, place)
-                    report["spending"] = _spending(key, game, made[number], attack)
+                    report["spending"] = _SPENDING[game](key, paid)
                     traits = learned.traits(game, cells[number])
+                    attack = dataclasses.replace(blank, policy=paid.game.adversary.policy)
                     members[number] = Member(attack, traits, report)
+                    if folder:
+                        folder.add(number, members[number])
 
     trained = Trained([members[number] for number in range(len(cells))])
-    if out is not None:
-        saved.write(Path(out), trained.members, recipe, provenance.made_with())
+    if folder and not folder.complete:
+        folder.finish(trained.members)
     if any(member.report["diverged"] for member in trained.members):
         warnings.warn(
             "Training diverged. The best adversary found before that is kept. Lower the "
@@ -149,15 +149,37 @@ def _aimed(attack: Any, target: int) -> Any:
     return dataclasses.replace(attack, target=check_count("target", target, 1, 2**31 - 1))
 
 
-def _digest(made: list[arenas.Arena]) -> str:
+def _digest(made: list[arenas.Arena], own_code: bool) -> str:
+    """A hash of the games' numbers, and of a user's code in them."""
     digest = hashlib.sha256()
+    if own_code:
+        tasks = [engine.Task(each.hard, each.game, 0, each.double, 1, 1, True) for each in made]
+        digest.update("".join(each.digest for each in engine.programs_for(tasks, 1)).encode())
     for leaf in jax.tree.leaves([arena.game for arena in made]):
         digest.update(np.asarray(leaf).tobytes())
     return digest.hexdigest()
 
 
-def _random_policy(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:
-    return kind.random(key, policy, reads).policy
+def _groups(made: dict[int, arenas.Arena], schedule: training.Schedule) -> list[list[int]]:
+    """The cells that are trained together."""
+    size, alike = _at_once(), collections.defaultdict(list)
+    for number, arena in made.items():
+        shape = stacks.shape_of((arena.game, arena.relaxed))
+        alike[shape, arena.double, schedule.effort(arena)].append(number)
+    return [own[i : i + size] for own in alike.values() for i in range(0, len(own), size)]
+
+
+def _at_once() -> int:
+    """A CPU gains nothing from several cells at once, and without them saves each sooner."""
+    return 1 if jax.default_backend() == "cpu" else 16
+
+
+def _random(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:
+    """An attack with random parameters."""
+    return kind(_draw(kind, check_choice("policy", policy, POLICIES), reads, key), reads=reads)
+
+
+_draw = brief.jit(lambda kind, policy, reads, key: kind.random(key, policy, reads).policy, 0, 1, 2)
 
 
 def _report(cell: grid.Cell, objective: str, found: training.Found, place: int) -> dict[str, Any]:
@@ -172,8 +194,3 @@ def _report(cell: grid.Cell, objective: str, found: training.Found, place: int) 
         "steps": found.steps,
         "curves": found.curves[:, place].T,
     }
-
-
-def _spending(key: jax.Array, game: str, arena: arenas.Arena, attack: Any) -> dict[str, Any]:
-    measure = spending.on_duels if game == "dueling" else spending.on_arms
-    return measure(key, dataclasses.replace(arena.game.game, adversary=attack))
