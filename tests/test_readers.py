@@ -4,11 +4,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import optimize, special
 
 import jaxbai
 from jaxbai import Battles, InputError, MatrixFile, PrefLib, Table, dueling
-from jaxbai.data import kinds, text, wins
+from jaxbai.data import kinds, numerals, tables, text, wins
 from jaxbai.sweep.spec import read_spec
 
 A, B, C = "Señor Café", "NA", "=1+1"
@@ -194,6 +196,39 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(text.MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit of 256 MB"):
         Battles(path).build()
+
+
+CELLS = ["x", "é", "", " ", "1", "arm", " arm", "#", '"a,b"', '"a""\r\n"', '""', ' "a"', 'a"', '"a']
+ROWS = st.lists(st.sampled_from(CELLS[:2] * 20 + CELLS), min_size=3, max_size=3).map(",".join)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(["", "title\n\n", '"long\ntitle"\n']),
+    st.lists(
+        st.one_of(ROWS, ROWS, ROWS, st.sampled_from(["", "#,,", "x,y", "arm,b,c"])), max_size=4
+    ),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_the_quick_way_reads_what_the_careful_one_does(tmp_path_factory, title, rows, end):
+    def filled(frame):
+        cells = {row: [text.tidy(cell) for cell in each] for row, *each in frame.itertuples()}
+        return {row: each for row, each in cells.items() if any(each)}
+
+    path = save(tmp_path_factory.getbasetemp() / "t.csv", title + end.join(["arm,b,c", *rows]))
+    try:
+        sheet = tables.read_table(path, ["arm"])
+    except InputError:
+        return
+    if (quick := sheet.quickly([2, 1])) is not None:
+        assert filled(quick) == filled(sheet._replace(quickly=None).cells([2, 1]))
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.text("0123456789" * 2 + ".,-+e _x%", max_size=6), st.sampled_from(",;"))
+def test_plain_numbers_are_read_as_others_are(cell, delimiter):
+    if (quick := numerals.plain([cell], delimiter, None)) is not None:
+        assert quick == numerals.number(cell, "," if delimiter == ";" else ".")
 
 
 def test_a_long_log_gives_the_counts_of_a_plain_loop(tmp_path):

@@ -1,8 +1,8 @@
 """Finding a table's columns by their names, and reading them as names or numbers."""
 
-import operator
+import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,38 @@ from jaxbai.data.text import tidy
 Usual = Sequence[str]  # a column's usual names in groups, the likeliest first: ["arm", "name id"]
 
 
-class Column(NamedTuple):
-    """A column as its different texts, in the order of their first rows, and each row's."""
+_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Column:
+    """A column's cells, which are read as names or numbers when those are asked for."""
 
     sheet: Sheet
     name: str
-    texts: list[str]
-    codes: np.ndarray  # [rows] an index into `texts`
-    rows: np.ndarray  # [rows] their numbers in the file, or their labels in the DataFrame
+    cells: pd.Series  # as in `Sheet.cells`
+
+    @functools.cached_property
+    def _coded(self) -> tuple[np.ndarray, list[str]]:
+        codes, values = pd.factorize(self.cells, use_na_sentinel=False)
+        pairs = zip(values.tolist(), values.isna(), strict=True)
+        texts = ["" if missing else tidy(as_text(value)) for value, missing in pairs]
+        merged, distinct = pd.factorize(np.array(texts, object))
+        return merged[codes], distinct.tolist()
+
+    @property
+    def texts(self) -> list[str]:
+        """Its different texts, in the order of their first rows."""
+        return self._coded[1]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """[rows] an index into `texts`."""
+        return self._coded[0]
+
+    @property
+    def rows(self) -> pd.Index:
+        return self.cells.index
 
     def at(self, row: int) -> str:
         """Where one of its cells stands, for a message."""
@@ -33,10 +57,14 @@ class Column(NamedTuple):
         """The first row that holds one of its texts."""
         return int(np.argmax(self.codes == text))
 
-    def numbers(self, decimal: str | None, counts: bool = False) -> np.ndarray:
+    def numbers(self, decimal: str | None, counts: bool = False, words: bool = False) -> np.ndarray:
         """Each row's number. Counts must be whole and not negative."""
+        delimiter = self.sheet.delimiter
+        if not counts and (found := numerals.plain(self.cells, delimiter, decimal)) is not None:
+            return found
+        texts = [_WORDS.get(text.casefold(), text) for text in self.texts] if words else self.texts
         values = numerals.numbers(
-            self.texts, lambda i: self.at(self.first(i)), self.sheet.delimiter, decimal, counts
+            texts, lambda i: self.at(self.first(i)), delimiter, decimal, counts
         )
         for bad in np.flatnonzero(counts & ((values < 0) | (values % 1 > 0)))[:1]:
             raise InputError(
@@ -47,10 +75,7 @@ class Column(NamedTuple):
 
     def flags(self, decimal: str | None) -> np.ndarray:
         """As `numbers`, but true and yes are 1, and false and no are 0."""
-        words = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-        return self._replace(texts=[words.get(t.casefold(), t) for t in self.texts]).numbers(
-            decimal
-        )
+        return self.numbers(decimal, words=True)
 
 
 def all_names(usual: Mapping[str, Usual], given: Sequence[str | None]) -> list[str]:
@@ -83,31 +108,18 @@ def take(sheet: Sheet, places: Sequence[int]) -> list[Column]:
     if len(set(places)) < len(places):
         twice = sheet.header[max(places, key=places.count)]
         raise InputError(f"{sheet.source}: the column {twice!r} cannot serve two purposes.")
-    if isinstance(frame := sheet.rows, pd.DataFrame):
-        rows, cells = frame.index.to_numpy(), [frame.iloc[:, place] for place in places]
-    else:
-        pick, numbers, flat = operator.itemgetter(*places, 0), [], []
-        for number, row in frame:  # one flat list, which gives the garbage collector no work
-            numbers.append(number)
-            flat.extend(pick(row))
-        rows = np.array(numbers, int)
-        cells = list(np.array(flat, object).reshape(-1, len(places) + 1).T[:-1])
-    coded = [_coded(column) for column in cells]
-    filled = np.any([(texts != "")[codes] for codes, texts in coded], axis=0)
-    if not filled.any():
+    frame = sheet.cells(places)
+
+    def columns(frame: pd.DataFrame) -> list[Column]:
+        return [Column(sheet, sheet.header[p], frame.iloc[:, i]) for i, p in enumerate(places)]
+
+    found, empty = columns(frame), np.ones(len(frame), bool)
+    for column in found:
+        if empty.any():
+            empty &= np.array([not text for text in column.texts])[column.codes]
+    if empty.all():
         raise InputError(f"{sheet.source} has no rows below its header.")
-    columns = []
-    for place, (codes, texts) in zip(places, coded, strict=True):
-        codes, used = pd.factorize(codes[filled])
-        columns.append(Column(sheet, sheet.header[place], list(texts[used]), codes, rows[filled]))
-    return columns
-
-
-def _coded(cells: np.ndarray | pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    codes, values = pd.factorize(cells)  # a missing value has the code -1, the last
-    texts = [tidy(as_text(value)) for value in values.tolist()]
-    merged, texts = pd.factorize(np.array([*texts, ""], object))
-    return merged[codes], texts
+    return columns(frame[~empty]) if empty.any() else found
 
 
 def arms_in(*columns: Column, repeated: bool = True) -> tuple[list[str], list[np.ndarray]]:

@@ -3,8 +3,11 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import compute
 
 from jaxbai.core.checks import InputError, check_choice
 
@@ -37,6 +40,19 @@ def any_number(text: str) -> float | None:
     return found if (found := number(text, ".")) is not None else number(text, ",")
 
 
+def plain(cells: Any, delimiter: str, decimal: str | None) -> np.ndarray | None:
+    """What `numbers` would give, at once, if all are bare numbers with the expected mark."""
+    try:
+        found = pa.array(cells)
+        if (mark := _usual(delimiter) if decimal is None else decimal) == ",":
+            found = compute.replace_substring(compute.replace_substring(found, ".", "?"), ",", ".")
+        values = np.array(found.cast(pa.float64()))
+    except (pa.ArrowException, OverflowError):
+        return None
+    sound = mark in (".", ",") and found.type != pa.bool_() and np.isfinite(values).all()
+    return values if sound else None
+
+
 def numbers(
     texts: Sequence[str],
     place: Callable[[int], str],
@@ -46,6 +62,8 @@ def numbers(
 ) -> np.ndarray:
     """Read texts that share one decimal mark. `place` says where the text of an index stands."""
     marks = ".," if decimal is None else check_choice("decimal mark", decimal, (".", ","))
+    if not counts and (found := plain(texts, delimiter, decimal)) is not None:
+        return found
     readings, stuck = {}, []
     for mark in marks:
         values: list[float] = []
@@ -63,8 +81,8 @@ def numbers(
                 f"{place(max(stuck))} holds {texts[max(stuck)]!r}, but other numbers have the "
                 "other decimal mark. Use one mark for all."
             )
-        found = f"holds {texts[bad]!r:.80}, which is not a number" if texts[bad] else "is empty"
-        raise InputError(f"{place(bad)} {found}. Correct it, or delete the row.")
+        fault = f"holds {texts[bad]!r:.80}, which is not a number" if texts[bad] else "is empty"
+        raise InputError(f"{place(bad)} {fault}. Correct it, or delete the row.")
     first, *others = readings.values()
     for unclear in np.flatnonzero(first != others[0])[:1] if others else ():
         first = readings[_meant(texts[unclear], place(unclear), delimiter, counts)]
@@ -77,10 +95,13 @@ def numbers(
     return first
 
 
+def _usual(delimiter: str) -> str:
+    return "," if delimiter == ";" else "."
+
+
 def _meant(text: str, place: str, delimiter: str, counts: bool) -> str:
     """The decimal mark, where every number that has a mark looks like 1.234 or 1,234."""
-    usual = "," if delimiter == ";" else "."
-    if usual in text:
+    if (usual := _usual(delimiter)) in text:
         if not counts or delimiter in ("", ","):
             return usual
     elif counts:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxbai.bai.arms import Instance, instance
 from jaxbai.core.checks import InputError, check_choice, checked_fields
 from jaxbai.data.numerals import number
-from jaxbai.data.tables import Sheet, read_table
+from jaxbai.data.tables import Rows, read_table
 
 _DESCRIPTIONS = {"", "regno", "compound", "chemotype", "smiles", ">90", ">80", ">70"}
 _NEARLY_ALL = 99.95  # stands for 100, whose logarithm is not finite: half the table's last digit
@@ -49,14 +49,14 @@ class Pkis2:
 
 
 @functools.lru_cache(maxsize=1)
-def _table(path: Path, modified: int, size: int) -> Sheet:
+def _table(path: Path, modified: int, size: int) -> tuple[list[str], Rows]:
     sheet = read_table(path, ["Compound"])
-    return sheet._replace(rows=[(n, [cell.strip() for cell in row]) for n, row in sheet.rows])
+    return sheet.header, [(n, [cell.strip() for cell in row]) for n, row in sheet.rows]
 
 
 def inhibitions(path: Path, kinase: str) -> list[tuple[str, float]]:
     """Each compound, and the percent by which it inhibits the kinase."""
-    _, header, rows, _ = _table(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size)
+    header, rows = _table(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size)
     folded = [name.casefold() for name in header]
     wanted = str(kinase).casefold()
     if wanted not in folded or wanted in _DESCRIPTIONS:

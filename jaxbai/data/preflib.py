@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import re
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class PrefLib(Compared):
     pair is judged only by the ballots that rank both.
     """
 
+    name: ClassVar[str] = "preflib"
     path: Path | str
     unranked: str = "last"
 

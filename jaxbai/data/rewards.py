@@ -220,4 +220,5 @@ def _check_means(stated: Column, means: Any, counts: np.ndarray, scores: list[fl
 
 
 def _by_arm(arms: np.ndarray, values: np.ndarray) -> list[Any]:
-    return np.split(values[np.argsort(arms, kind="stable")], np.cumsum(np.bincount(arms))[:-1])
+    order = np.argsort(arms.astype(np.min_scalar_type(arms.max())), kind="stable")  # by radix
+    return np.split(values[order], np.cumsum(np.bincount(arms))[:-1])

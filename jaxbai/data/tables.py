@@ -1,18 +1,22 @@
 """Reading a table, from delimited text, a workbook or a DataFrame, as rows of text."""
 
 import csv
+import functools
 import io
 import itertools
+import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from jaxbai.core.checks import InputError, check_choice
 from jaxbai.core.names import listing
-from jaxbai.data.text import MAX_BYTES, checked_file, read_text, tidy
+from jaxbai.data import regular
+from jaxbai.data.text import MAX_BYTES, checked_file, read_utf8, tidy
 
 T = TypeVar("T")
 Rows = Iterable[tuple[int, list[str]]]  # each with its number in the file
@@ -33,6 +37,28 @@ class Sheet(NamedTuple):
     header: list[str]
     rows: Rows | pd.DataFrame  # each as long as the header
     delimiter: str = ""  # none in a workbook or a DataFrame
+    quickly: Callable[[Sequence[int]], pd.DataFrame | None] | None = None
+
+    def cells(self, places: Sequence[int]) -> pd.DataFrame:
+        """These columns, by the rows' numbers in the file or their labels in the DataFrame."""
+        if isinstance(self.rows, pd.DataFrame):
+            return self.rows.iloc[:, places]
+        if self.quickly and (found := self.quickly(places)) is not None:
+            return found
+        pick, numbers, flat = operator.itemgetter(*places, 0), [], []
+        for number, row in self.rows:  # one flat list, which gives the garbage collector no work
+            numbers.append(number)
+            flat.extend(pick(row))
+        table = np.array(flat, object).reshape(-1, len(places) + 1)
+        return pd.DataFrame(table[:, :-1], np.array(numbers, int), dtype=object)
+
+
+class _Page(NamedTuple):
+    """All the rows of a text, or of one sheet of a workbook."""
+
+    rows: Iterator[tuple[int, list[str]]]
+    delimiter: str = ""
+    data: bytes = b""  # the text
 
 
 def key(name: Any) -> str:
@@ -58,7 +84,7 @@ def read_table(source: Any, known: Sequence[str], sheet: str | None = None) -> S
         return max(lines, key=lambda line: score(re.split(r"[;\t|,]", line)), default="")
 
     found, first = {}, ""
-    for name, (rows, delimiter) in _sheets(path, sheet, header_line).items():
+    for name, (rows, delimiter, data) in _sheets(path, sheet, header_line).items():
         top = list(itertools.islice(rows, _TOP))
         first = first or next((listing(row, 8) for _, row in top if len(row) > 1), "")
         start, header = max(top, key=lambda row: score(row[1]), default=(0, []))
@@ -67,7 +93,8 @@ def read_table(source: Any, known: Sequence[str], sheet: str | None = None) -> S
             while delimiter and not header[-1]:
                 header.pop()
             below = _fitted(path, header, itertools.chain(top[start:], rows))
-            found[name] = Sheet(str(path), header, below, delimiter)
+            quickly = functools.partial(regular.columns, data, delimiter, header, start)
+            found[name] = Sheet(str(path), header, below, delimiter, quickly if data else None)
     if not found:
         seen = f" It begins: {first:.200}." if first else ""
         raise NoHeader(
@@ -84,7 +111,7 @@ def read_rows(path: Path, sheet: str | None = None) -> tuple[dict[int, list[str]
         return max(lines[::-1], key=lambda line: len(re.findall(r"\d+", line)), default="")
 
     found = {}
-    for name, (rows, delimiter) in _sheets(path, sheet, numbers_line).items():
+    for name, (rows, delimiter, _) in _sheets(path, sheet, numbers_line).items():
         stripped = ((number, list(map(tidy, row))) for number, row in rows)
         filled = {number: row for number, row in stripped if any(row)}
         if any(sum(map(bool, row)) > 1 for row in filled.values()):
@@ -123,10 +150,8 @@ def _fitted(path: Path, header: list[str], rows: Rows) -> Rows:
             yield number, row
 
 
-def _sheets(
-    path: Path, sheet: str | None, sample: Callable[[list[str]], str]
-) -> dict[str, tuple[Iterator[tuple[int, list[str]]], str]]:
-    """Each sheet's rows and delimiter. `sample` picks the line of a text that shows the latter."""
+def _sheets(path: Path, sheet: str | None, sample: Callable[[list[str]], str]) -> dict[str, _Page]:
+    """Each sheet by its name. `sample` picks the line of a text that shows its delimiter."""
     if path.suffix.lower() not in _WORKBOOKS:
         return {"": _delimited(path, sample)}
     import python_calamine
@@ -140,7 +165,7 @@ def _sheets(
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error
     return {
-        name: (enumerate((list(map(as_text, row)) for row in rows), 1), "")
+        name: _Page(enumerate((list(map(as_text, row)) for row in rows), 1))
         for name, rows in cells.items()
     }
 
@@ -150,13 +175,12 @@ def as_text(cell: Any) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _delimited(
-    path: Path, sample: Callable[[list[str]], str]
-) -> tuple[Iterator[tuple[int, list[str]]], str]:
-    text = read_text(path)
-    shown = re.sub('"[^"]*"', "0", sample(text[: 2**20].splitlines()[:_TOP])).strip(" ")
+def _delimited(path: Path, sample: Callable[[list[str]], str]) -> _Page:
+    data = read_utf8(path)
+    top = data[: 2**20].decode(errors="ignore").splitlines()[:_TOP]
+    shown = re.sub('"[^"]*"', "0", sample(top)).strip(" ")
     if not set(shown) & set(_DELIMITERS):
-        return iter(()), ""
+        return _Page(iter(()))
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     marks = re.sub(f"[^{_DELIMITERS}]+", "0", shown)  # an apostrophe would be taken for a quote
@@ -164,7 +188,7 @@ def _delimited(
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # a log may hold whole chats
 
     def rows() -> Iterator[tuple[int, list[str]]]:
-        lines, number = io.StringIO(text, newline=""), 0
+        lines, number = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 0
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for number, row in enumerate(reader, 1):
@@ -175,4 +199,4 @@ def _delimited(
                 "quotation mark."
             ) from None
 
-    return rows(), delimiter
+    return _Page(rows(), delimiter, data)
