@@ -30,7 +30,7 @@ class Column:
     @functools.cached_property
     def _coded(self) -> tuple[np.ndarray, list[str]]:
         codes, values = pd.factorize(self.cells, use_na_sentinel=False)
-        pairs = zip(values.tolist(), values.isna(), strict=True)
+        pairs = zip(values.to_numpy(object), values.isna(), strict=True)
         texts = ["" if missing else tidy(as_text(value)) for value, missing in pairs]
         merged, distinct = pd.factorize(np.array(texts, object))
         return merged[codes], distinct.tolist()

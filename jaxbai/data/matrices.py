@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from jaxbai.core.checks import InputError, check_choice, checked_fields
 from jaxbai.core.names import names_for
@@ -100,12 +101,7 @@ def _matrix(
                 f"the matrix must be square, but it has {len(rows)} rows, and row {number} of the "
                 f"file has {len(row)} entries."
             )
-    cells = {cell: number for number, row in reversed(rows.items()) for cell in row}
-    texts = [cell for cell in reversed(cells) if cell.casefold() not in _BLANKS]
-    counts = any(text.isdigit() and int(text) > 1 for text in texts)
-    found = numerals.numbers(texts, lambda i: f"row {cells[texts[i]]}", delimiter, decimal, counts)
-    value = dict(zip(texts, found, strict=True))
-    table = np.array([[value.get(cell, np.nan) for cell in row] for row in rows.values()])
+    table = _numbers(rows, delimiter, decimal)
     if above and beside:
         folded = {name.casefold(): place for place, name in enumerate(above)}
         for name in (name for name in beside if name.casefold() not in folded):
@@ -114,6 +110,19 @@ def _matrix(
             )
         table = table[:, [above.index(n) if n in above else folded[n.casefold()] for n in beside]]
     return table, beside or above
+
+
+def _numbers(rows: dict[int, list[str]], delimiter: str, decimal: str | None) -> np.ndarray:
+    """A square of cells as numbers, with NaN for a blank."""
+    cells = pd.Series([cell for row in rows.values() for cell in row], dtype="string[pyarrow]")
+    texts, table = cells[~cells.str.lower().isin(_BLANKS)], np.full(len(cells), np.nan)
+    counts = bool(texts.str.fullmatch(r"0*([2-9]|[1-9]\d+)").any())
+
+    def place(text: int) -> str:
+        return f"row {list(rows)[texts.index[text] // len(rows)]}"
+
+    table[texts.index] = numerals.numbers(texts.array, place, delimiter, decimal, counts)
+    return table.reshape(len(rows), -1)
 
 
 def _is_remark(row: list[str]) -> bool:

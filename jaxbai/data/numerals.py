@@ -40,10 +40,14 @@ def any_number(text: str) -> float | None:
     return found if (found := number(text, ".")) is not None else number(text, ",")
 
 
-def plain(cells: Any, delimiter: str, decimal: str | None) -> np.ndarray | None:
+def plain(
+    cells: Any, delimiter: str, decimal: str | None, counts: bool = False
+) -> np.ndarray | None:
     """What `numbers` would give, at once, if all are bare numbers with the expected mark."""
     try:
         found = pa.array(cells)
+        if counts and compute.any(compute.match_substring_regex(found, "[.,]")).as_py():
+            return None  # the mark may group thousands
         if (mark := _usual(delimiter) if decimal is None else decimal) == ",":
             found = compute.replace_substring(compute.replace_substring(found, ".", "?"), ",", ".")
         values = np.array(found.cast(pa.float64()))
@@ -62,9 +66,9 @@ def numbers(
 ) -> np.ndarray:
     """Read texts that share one decimal mark. `place` says where the text of an index stands."""
     marks = ".," if decimal is None else check_choice("decimal mark", decimal, (".", ","))
-    if not counts and (found := plain(texts, delimiter, decimal)) is not None:
+    if (found := plain(texts, delimiter, decimal, counts)) is not None:
         return found
-    readings, stuck = {}, []
+    texts, readings, stuck = list(texts), {}, []
     for mark in marks:
         values: list[float] = []
         for text in texts:

@@ -50,24 +50,14 @@ class PrefLib(Compared):
                     "cut short? If it was edited, correct that line."
                 )
         complete = fields.get("data type", path.suffix).lower().endswith("oc")
-        column = {number: place for place, number in enumerate(options)}
-        places = np.full((len(ballots), size), size, np.int16)
-        for row, (line, (_, order)) in zip(places, ballots.items(), strict=True):
-            for place, group in enumerate(re.findall(_PLACE, order)):
-                for number in map(int, group.strip("{}").split(",")):
-                    if number not in column or row[column[number]] < size:
-                        fault = "twice" if number in column else "but no ALTERNATIVE NAME line does"
-                        raise InputError(f"{path}, line {line}, names option {number} {fault}.")
-                    row[column[number]] = place
-            if complete and row.max() == size:
-                raise InputError(
-                    f"{path}, line {line}, must rank all {size} options, but does not."
-                )
-
-        counts, wins = np.array([count for count, _ in ballots.values()], float), np.eye(size)
-        for arm, own in enumerate(places.T[..., None]):
-            heard = (np.maximum(own, places) < size) if skip else True
-            wins[arm] = counts @ (heard * (np.sign(places - own) + 1) / 2)
+        places = np.array(
+            [_places(f"{path}, line {n},", o, options, complete) for n, (_, o) in ballots.items()],
+            np.int16,
+        )
+        counts = np.array([count for count, _ in ballots.values()], float)
+        heard = places < size if skip else np.ones(places.shape, bool)
+        above = np.array([counts @ ((own < places) & heard) for own in places.T[..., None]])
+        wins = ((counts * heard.T) @ heard + above - above.T) / 2  # a tie is half a win
         np.fill_diagonal(wins, 0)
         account = f"{voters:,} ballots. Tied options get half a win each."
         if (places == size).any():
@@ -79,6 +69,23 @@ class PrefLib(Compared):
         times = collections.Counter(options.values())
         names = [name if times[name] == 1 else f"{name} ({n})" for n, name in options.items()]
         return Wins(wins, names, account)
+
+
+def _places(where: str, order: str, options: dict[int, str], complete: bool) -> list[int]:
+    """Each option's place on a ballot, from 0; or the number of options, if it is left out."""
+    if "{" in order:
+        groups = enumerate(re.findall(_PLACE, order))
+        named = [(int(n), place) for place, group in groups for n in group.strip("{}").split(",")]
+    else:
+        named = [(int(n), place) for place, n in enumerate(order.split(",")) if n]
+    found = dict(named)
+    if len(found) < len(named) or not found.keys() <= options.keys():
+        number = next(n for n, _ in named if n not in options or found.pop(n, None) is None)
+        fault = "twice" if number in options else "but no ALTERNATIVE NAME line does"
+        raise InputError(f"{where} names option {number} {fault}.")
+    if complete and len(found) < len(options):
+        raise InputError(f"{where} must rank all {len(options)} options, but does not.")
+    return [found.get(number, len(options)) for number in options]
 
 
 def _parts(path: Path) -> tuple[dict[str, str], dict[int, str], dict[int, tuple[int, str]]]:
