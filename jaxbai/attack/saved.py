@@ -135,7 +135,7 @@ class Folder:
         """Put one file in the place of the cells' own."""
         _write(self.path / FILE, members, self._head)
         for file in self._cells():
-            file.unlink()
+            file.unlink(missing_ok=True)
 
     def _cells(self) -> list[Path]:
         found = self.path.glob("cell-*.json")

@@ -9,15 +9,22 @@ from jax import Array, lax
 
 from jaxbai import bai, dueling
 from jaxbai.attack import brief
-from jaxbai.attack.arenas import Paid
+from jaxbai.attack.arenas import Arena, Paid
 from jaxbai.attack.on_arms import ArmAttack, row_of
-from jaxbai.attack.policies import STAGES
+from jaxbai.attack.policies import STAGES, Policy
 from jaxbai.bai.protocol import Plan, Stage
 from jaxbai.core.records import record
 from jaxbai.dueling.setup import times_for
 
 TRIALS, BINS = 16, 100
 _TOLD: list[tuple[np.ndarray, ...]] = []
+
+
+def measure(key: Array, arena: Arena, policy: Policy) -> dict[str, Any]:
+    """How a policy spends its budget, over a few trials."""
+    paid = arena.game.armed(policy)
+    with jax.enable_x64(arena.double):
+        return (_on_arms if isinstance(paid.game, bai.Game) else _on_duels)(key, paid)
 
 
 @record
@@ -42,7 +49,7 @@ def _play_arms(key: Array, trial: int, paid: Paid) -> Any:
     return bai.play(jax.random.fold_in(key, trial), game)
 
 
-def on_arms(key: Array, paid: Paid) -> dict[str, Any]:
+def _on_arms(key: Array, paid: Paid) -> dict[str, Any]:
     """The mean samples replaced for an arm, by stage and bin of ranks, to lower and to raise it."""
     size = int(paid.game.num_arms)
     edges = np.unique(np.linspace(0, size, BINS + 1).round().astype(int))
@@ -67,7 +74,7 @@ def _play_duels(key: Array, times: Array, paid: Paid) -> tuple[Array, Array]:
     return played.corruption_curve.mean(0), played.winner_corruption_curve.mean(0)
 
 
-def on_duels(key: Array, paid: Paid) -> dict[str, Any]:
+def _on_duels(key: Array, paid: Paid) -> dict[str, Any]:
     """The mean flips so far at each time: in all pairs, and in the winner's."""
     times = times_for(int(paid.game.times[-1]), 4)
     padded = np.pad(times, (0, -len(times) % 64), "edge")  # so that horizons share a program

@@ -78,13 +78,10 @@ class Schedule:
 
 
 class Found(NamedTuple):
-    """What training found in each arena of a stack."""
+    """What training found in one arena."""
 
-    policies: Policy  # [A]
-    scores: np.ndarray  # [A, trials] on the hard game, with keys that chose nothing
-    steps: list[int]  # at which it was checked
-    curves: np.ndarray  # [checks, A, R] the hard game's mean at each check
-    diverged: np.ndarray  # [A] bool
+    policy: Policy
+    report: dict[str, Any]  # its score on keys that chose nothing, and each restart's at each check
 
 
 def train(
@@ -93,7 +90,7 @@ def train(
     random: Callable[[Array], Policy],
     schedule: Schedule,
     tick: Callable[[float], None],
-) -> Found:
+) -> list[Found]:
     """Train `restarts` random policies in each arena. Each step tells `tick` the best score."""
     start_key, step_key, check_key, choice_key, test_key = (_fold(key, n) for n in range(5))
     length, restarts = schedule.effort(stack.first)
@@ -127,17 +124,28 @@ def train(
         curves.append(means[:, 0, :, 0])
         if step in checks[list(SELECTIONS)]:
             order = np.argsort(-worth.max(1), 1)[:, np.arange(shape[1]) % -(-shape[1] // 2)]
-            state, best = take((state, best), (arenas[:, None], order))
+            state, best = _take((state, best), (arenas[:, None], order))
             policies = best
 
     worth = _meet(stack, choice_key, policies, best, 4 * rounds).mean(1).sum(-1)
     best, winners = _merge(worth[:, 0] >= worth[:, 1], policies, best), worth.max(1).argmax(1)
     scores = _meet(stack, test_key, best, best, 8 * rounds)[arenas, :, 0, winners, 0]
-    found = take(best, (arenas, winners))
-    return Found(found, scores, steps, np.array(curves), np.any(diverged, 1))
+
+    def found(arena: int, scores: np.ndarray) -> Found:
+        report = {
+            "mean": scores.mean().item(),
+            "standard_error": (scores.std(ddof=1) / scores.size**0.5).item(),
+            "trials": scores.size,
+            "diverged": bool(diverged[arena].any()),
+            "steps": steps,
+            "curves": np.array(curves)[:, arena].T,
+        }
+        return Found(_take(best, (arena, winners[arena])), report)
+
+    return [found(arena, own) for arena, own in enumerate(scores.astype(float))]
 
 
-def take(tree: Any, index: Any) -> Any:
+def _take(tree: Any, index: Any) -> Any:
     """This part of every array."""
     return jax.tree.map(lambda x: (x if _is_key(x) else np.asarray(x))[index], tree)
 
@@ -161,7 +169,7 @@ def _merge(mask: np.ndarray, new: Any, old: Any) -> Any:
 
 
 def _finite(policies: Policy) -> np.ndarray:
-    leaves = jax.tree.leaves(take(policies, ...))
+    leaves = jax.tree.leaves(_take(policies, ...))
     return np.all([np.abs(x).reshape(*x.shape[:2], -1).max(2) < 1e6 for x in leaves], 0)
 
 

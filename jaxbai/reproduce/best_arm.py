@@ -11,7 +11,7 @@ from jaxbai import bai, plot
 from jaxbai.core.checks import InputError
 from jaxbai.data.pkis2 import Pkis2
 from jaxbai.reproduce import claims
-from jaxbai.reproduce.report import Claim
+from jaxbai.reproduce.report import Claim, save
 from jaxbai.sweep.runner import Sweep
 
 _NAMES = {
@@ -105,6 +105,4 @@ def _draw(results: xr.Dataset, experiment: Experiment, stem: Path) -> None:
         figure = plot.ranks(results)
     arms = "PKIS2, ACVRL1" if experiment.sweep == "pkis2" else "Gaussian arms, Δ = 1, σ = 0.1"
     size = "" if results["num_arms"].ndim else f", K = {int(results['num_arms'])}"
-    caption = f"{arms}{size}; {results.sizes['trial']} trials a point"
-    figure.suptitle(caption, x=0.01, horizontalalignment="left", size=9, color="0.3")
-    plot.save(figure, stem)
+    save(figure, f"{arms}{size}; {results.sizes['trial']} trials a point", stem)

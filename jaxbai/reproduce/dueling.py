@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from jaxbai import dueling, plot
 from jaxbai.dueling import theory
 from jaxbai.plot.dueling import regret_beside
-from jaxbai.reproduce.report import Claim
+from jaxbai.reproduce.report import Claim, save
+from jaxbai.sweep import runner
 from jaxbai.sweep.dueling import CATALOG
-from jaxbai.sweep.runner import Sweep
 
 Run = Callable[..., xr.Dataset]
 Found = tuple[dict[str, Figure], list[Claim]]  # the figures by the ending of their names
@@ -160,15 +160,9 @@ def reproduce(names: Sequence[str], out: Path, trials: int) -> Iterator[tuple[st
             **given: Any,
         ) -> xr.Dataset:
             count = -(-trials // thinning)
-            return (
-                Sweep(arms, learner, adversary, trials=count, out=home / part, **given)
-                .play()
-                .dataset()
-            )
+            return runner.run(arms, learner, adversary, trials=count, out=home / part, **given)
 
         figures, claims = EXPERIMENTS[name](run)
         for ending, figure in figures.items():
-            caption = str(EXPERIMENTS[name].__doc__)
-            figure.suptitle(caption, x=0.01, horizontalalignment="left", size=9, color="0.3")
-            plot.save(figure, out / f"{name}{ending}")
+            save(figure, str(EXPERIMENTS[name].__doc__), out / f"{name}{ending}")
         yield name, claims

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,6 @@ from jaxbai.sweep.progress import bar
 from jaxbai.sweep.spec import read_spec
 
 MAX_CELLS = 1000
-_SPENDING = {"best-arm": spending.on_arms, "dueling": spending.on_duels}
 
 
 def train(
@@ -70,9 +70,8 @@ def train(
             cell.instance, cell.learner, blank, objective, schedule.method, **cell.settings
         )
         made.append(arena.anew(edition) if cell.own_code else arena)
-    efforts = [schedule.effort(arena) for arena in made]
     fix = "Train on a smaller game and play the adversary in this one"
-    trials = [effort.trials for effort in efforts]
+    trials = [schedule.effort(arena).trials for arena in made]
     check_hours("training", [arena.nanoseconds for arena in made], trials, max_hours, fix)
 
     folder, members = None, {}
@@ -85,26 +84,13 @@ def train(
         folder = saved.Folder(Path(out), recipe, schedule.optimiser is None, provenance.made_with())
         members = folder.finished()
 
-    left = {number: made[number] for number in range(len(made)) if number not in members}
-    with bar(progress, desc="training", total=sum(efforts[n].steps for n in left)) as shown:
-        for group in _groups(left, schedule):
-
-            def tick(score: float, size: int = len(group)) -> None:
-                shown.set_postfix_str(f"{objective} {score:.4g}", refresh=False)
-                shown.update(size)
-
-            with jax.enable_x64(made[group[0]].double):
-                stack = stacks.Stack([made[number] for number in group], engine.workers())
-                found = training.train(key, stack, lambda key: random(key).policy, schedule, tick)
-                for place, number in enumerate(group):
-                    paid = made[number].game.armed(training.take(found.policies, place))
-                    report = _report(cells[number], objective, found, place)
-                    report["spending"] = _SPENDING[game](key, paid)
-                    traits = learned.traits(game, cells[number])
-                    attack = dataclasses.replace(blank, policy=paid.game.adversary.policy)
-                    members[number] = Member(attack, traits, report)
-                    if folder:
-                        folder.add(number, members[number])
+    left = {number: arena for number, arena in enumerate(made) if number not in members}
+    for number, found, report in _trained(key, left, random, schedule, objective, progress):
+        at = {name: value for name, value in cells[number].at.items() if name != "adversary"}
+        attack = dataclasses.replace(blank, policy=found)
+        members[number] = Member(attack, learned.traits(game, cells[number]), {"at": at} | report)
+        if folder:
+            folder.add(number, members[number])
 
     trained = Trained([members[number] for number in range(len(cells))])
     if folder and not folder.complete:
@@ -160,13 +146,35 @@ def _digest(made: list[arenas.Arena], own_code: bool) -> str:
     return digest.hexdigest()
 
 
-def _groups(made: dict[int, arenas.Arena], schedule: training.Schedule) -> list[list[int]]:
-    """The cells that are trained together."""
+def _trained(
+    key: jax.Array,
+    made: dict[int, arenas.Arena],
+    random: Callable[[jax.Array], Any],
+    schedule: training.Schedule,
+    objective: str,
+    progress: bool,
+) -> Iterator[tuple[int, Any, dict[str, Any]]]:
+    """Each arena's number, the policy that was found there and its report, as each is finished."""
     size, alike = _at_once(), collections.defaultdict(list)
     for number, arena in made.items():
         shape = stacks.shape_of((arena.game, arena.relaxed))
         alike[shape, arena.double, schedule.effort(arena)].append(number)
-    return [own[i : i + size] for own in alike.values() for i in range(0, len(own), size)]
+    total = sum(schedule.effort(arena).steps for arena in made.values())
+    with bar(progress, desc="training", total=total) as shown:
+        for group in (
+            own[i : i + size] for own in alike.values() for i in range(0, len(own), size)
+        ):
+
+            def tick(score: float, cells: int = len(group)) -> None:
+                shown.set_postfix_str(f"{objective} {score:.4g}", refresh=False)
+                shown.update(cells)
+
+            with jax.enable_x64(made[group[0]].double):
+                stack = stacks.Stack([made[number] for number in group], engine.workers())
+                found = training.train(key, stack, lambda key: random(key).policy, schedule, tick)
+            for number, (policy, report) in zip(group, found, strict=True):
+                spent = {"spending": spending.measure(key, made[number], policy)}
+                yield number, policy, {"objective": objective} | report | spent
 
 
 def _at_once() -> int:
@@ -180,17 +188,3 @@ def _random(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:
 
 
 _draw = brief.jit(lambda kind, policy, reads, key: kind.random(key, policy, reads).policy, 0, 1, 2)
-
-
-def _report(cell: grid.Cell, objective: str, found: training.Found, place: int) -> dict[str, Any]:
-    scores = found.scores[place].astype(float)
-    return {
-        "at": {name: value for name, value in cell.at.items() if name != "adversary"},
-        "objective": objective,
-        "mean": scores.mean().item(),
-        "standard_error": (scores.std(ddof=1) / scores.size**0.5).item(),
-        "trials": scores.size,
-        "diverged": bool(found.diverged[place]),
-        "steps": found.steps,
-        "curves": found.curves[:, place].T,
-    }
