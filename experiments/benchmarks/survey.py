@@ -107,14 +107,16 @@ def quickest(function, *arguments, **options):
 
 
 def rate(*game, **settings):
-    """Trials a CPU second once compiled, from as many as take a good part of a second."""
-    trials = 2
-    while True:
+    """Trials a CPU second once compiled, from enough of them to outweigh a call's fixed cost."""
+
+    def warm(trials):
         seconds, compiled = timed(run, *game, trials=trials, **settings)
-        seconds = timed(run, *game, trials=trials, **settings)[0] if compiled else seconds
-        if seconds > 0.2:
-            return trials / seconds
-        trials = int(trials * min(0.5 / seconds, 300))
+        return timed(run, *game, trials=trials, **settings)[0] if compiled else seconds
+
+    fixed, trials = warm(1), 4
+    while (seconds := warm(trials)) < (enough := max(0.2, 3 * fixed)):
+        trials *= int(np.clip(2 * enough / max(seconds - fixed, 1e-3), 2, 100))
+    return trials / seconds
 
 
 def on_arms(learner, adversary, family=lambda means: bai.Means(means, sigma=0.5)):
@@ -139,15 +141,16 @@ def named(game, role):
         yield f"`{name}`", kind.random(jax.random.key(0)) if name == "learned" else name
 
 
+def process(*arguments):
+    """The wall seconds and peak MB of a new Python, which keeps bytecode as pip does."""
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "XDG_CACHE_HOME": os.getcwd()}
+    line = [sys.executable, "-c", STOPWATCH, *arguments]
+    return map(float, subprocess.check_output(line, env=env).split())
+
+
 @part("Process", "Wall s", "MB")
 def processes():
-    def measured(*arguments):
-        line = [sys.executable, "-c", STOPWATCH, *arguments]
-        return map(float, subprocess.check_output(line, env=env).split())
-
-    # Bytecode is kept, as it is after pip installs a package.
-    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "XDG_CACHE_HOME": os.getcwd()}
-    measured("-c", "import jaxbai; jaxbai.audit, jaxbai.train, jaxbai.plot.save")
+    process("-c", "import jaxbai; jaxbai.audit, jaxbai.train, jaxbai.plot.save")
     for name, text in SPECS.items():
         Path(f"{name}.toml").write_text(text)
     survey_files.battles(Path("votes.csv"), 150, np.random.default_rng(0))
@@ -155,7 +158,7 @@ def processes():
         "Python, one best-arm trial": f"bai.Ladder(5), *{LADDER}, 0.1",
         "Python, one dueling trial": "dueling.Arithmetic(5), 'wiwr', horizon=1000",
     }.items():
-        yield title, *measured("-c", FIRST.format(game))
+        yield title, *process("-c", FIRST.format(game))
     for command in [
         "--help",
         "list",
@@ -165,9 +168,14 @@ def processes():
         *(f"plot {name}" for name in SPECS),
         *(f"attack {name}.toml --out attack-{name} --steps 20" for name in SPECS),
         "audit votes.csv",
-        "reproduce" + " --pkis2 pkis2.xlsx" * Path("pkis2.xlsx").exists(),
     ]:
-        yield f"`jaxbai {command}`", *measured("-m", "jaxbai", *command.split())
+        yield f"`jaxbai {command}`", *process("-m", "jaxbai", *command.split())
+
+
+@part("Process", "Wall s", "MB")
+def reproduce():
+    command = "reproduce" + " --pkis2 pkis2.xlsx" * Path("pkis2.xlsx").exists()
+    yield f"`jaxbai {command}`", *process("-m", "jaxbai", *command.split())
 
 
 @part("Learner", "First s", "Compiled again", "Trials/s")
@@ -378,10 +386,12 @@ def show(name, pkis2):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
-    parser.add_argument("--pkis2", type=lambda path: Path(path).resolve(), help="its workbook")
+    parser.add_argument(
+        "parts", nargs="*", help=f"of {', '.join(PARTS)}; all but reproduce by default"
+    )
+    parser.add_argument("--pkis2", type=lambda path: Path(path).resolve(), help="for reproduce")
     given = parser.parse_args()
-    for name in given.parts or PARTS:
+    for name in given.parts or (name for name in PARTS if name != "reproduce"):
         apart(show, check_choice("part", name, PARTS), given.pkis2)
 
 

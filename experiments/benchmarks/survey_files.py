@@ -50,13 +50,9 @@ def ballots(path, rows, rng):
     path.write_text("\n".join(lines + ["1: " + ",".join(map(str, order)) for order in orders]))
 
 
-def read_means(path):
-    return pd.read_csv(path).sort_values("mean")
-
-
 def read_observations(path, **form):
     frame = pd.read_excel(path) if path.suffix == ".xlsx" else pd.read_csv(path, **form)
-    return [np.unique(own, return_counts=True) for _, own in frame.groupby("arm")["reward"]]
+    return [own.to_numpy() for _, own in frame.groupby("arm")["reward"]]
 
 
 def read_battles(path):
@@ -73,7 +69,7 @@ def read_ballots(path):
 
 # A file's title, suffix and large size; then its writer, its reader, and the plain script.
 FILES = [
-    ("Means", "csv", 10**5, means, jaxbai.Table, read_means),
+    ("Means", "csv", 10**5, means, jaxbai.Table, pd.read_csv),
     ("Observations", "csv", 10**6, observations, jaxbai.Table, read_observations),
     (
         "Observations, decimal commas",
