@@ -1,30 +1,29 @@
-"""Training an adversary in each cell of a grid, and tuning a learner against such adversaries."""
+"""Training an adversary in each cell of a grid."""
 
 import collections
 import dataclasses
 import functools
 import hashlib
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 
-from jaxbai.attack import arenas, saved, spending, training
-from jaxbai.attack.saved import SHOWN, Learned, Member, Trained
-from jaxbai.core.checks import InputError, check_count, check_flag
+from jaxbai.attack import arenas, brief, saved, spending, stacks, training
+from jaxbai.attack.policies import POLICIES
+from jaxbai.attack.saved import SHOWN, Member, Trained
+from jaxbai.core.checks import InputError, check_choice, check_count, check_flag
 from jaxbai.sweep import engine, games, grid, learned, provenance
 from jaxbai.sweep.building import with_instances
-from jaxbai.sweep.catalog import is_built_in, name_of
+from jaxbai.sweep.catalog import name_of
 from jaxbai.sweep.hours import MAX_HOURS, check_hours
 from jaxbai.sweep.progress import bar
-from jaxbai.sweep.runner import Sweep
 from jaxbai.sweep.spec import read_spec
 
 MAX_CELLS = 1000
-_STACKED = 16  # cells that are trained at once
 
 
 def train(
@@ -46,7 +45,8 @@ def train(
 
     The `objective` is the mean "rank", the chance of passing the "guarantee", or the chance that
     the arm of rank `target` is picked; in the dueling game, "regret". The `policy` is a "network"
-    or a "table". Unless it `reads`, it is blind to the samples. With `out`, it is saved there.
+    or a "table". Unless it `reads`, it is blind to the samples. With `out`, each cell is saved
+    there as it is finished, and a second call trains only those that are missing.
 
     The settings are the game's (`horizon`, `budget`, `model`) and those of training: `method`,
     `steps`, `restarts`, `optimiser`, `temperature` and `spread`.
@@ -55,62 +55,46 @@ def train(
     schedule = training.Schedule(**{n: settings.pop(n) for n in names if n in settings})
     schedule.check()
     key = jax.random.key(check_count("seed", seed, 0, 2**32 - 1), impl="threefry2x32")
-    game, cells = _cells(arms, learner, epsilon, settings)
+    game, cells = cells_for(arms, learner, epsilon, settings)
     default = "regret" if game == "dueling" else "rank" if target is None else "target"
     objective = default if objective is None else objective
     if (objective == "target") != (target is not None):
         raise InputError('The objective "target" and a target\'s rank go together. Give both.')
-    kind, reads = saved.ATTACKS[game], check_flag("reads", reads)
-    blank = kind.random(key, policy, reads)
-    blank = blank if target is None else _aimed(blank, target)
-    cells = with_instances(games.GAMES[game], cells)
+    random = functools.partial(_random, saved.ATTACKS[game], policy, check_flag("reads", reads))
+    blank = random(key) if target is None else _aimed(random(key), target)
+    cells, edition = with_instances(games.GAMES[game], cells), object()
     make: Any = arenas.for_duels if game == "dueling" else arenas.for_arms
-    made = [
-        make(cell.instance, cell.learner, blank, objective, schedule.method, **cell.settings)
-        for cell in cells
-    ]
-    efforts = [schedule.effort(arena).trials for arena in made]
+    made = []
+    for cell in cells:
+        arena = make(
+            cell.instance, cell.learner, blank, objective, schedule.method, **cell.settings
+        )
+        made.append(arena.anew(edition) if cell.own_code else arena)
     fix = "Train on a smaller game and play the adversary in this one"
-    check_hours("training", [arena.nanoseconds for arena in made], efforts, max_hours, fix)
+    trials = [schedule.effort(arena).trials for arena in made]
+    check_hours("training", [arena.nanoseconds for arena in made], trials, max_hours, fix)
 
+    folder, members = None, {}
     if out is not None:
         given = {"arms": arms, "learner": learner, "epsilon": epsilon, "objective": objective}
         given |= {"target": target, "policy": policy, "reads": reads, "seed": seed}
         own = {"optimiser": schedule.optimiser is not None}
         recipe = provenance.recorded(given | settings | vars(schedule) | own)
-        recipe["numbers"] = _digest(made)
-        repeatable = schedule.optimiser is None and all(is_built_in(c.learner) for c in cells)
-        if saved.holds(Path(out), recipe, repeatable):
-            return Trained.load(out)
-        Path(out).mkdir(parents=True, exist_ok=True)
+        recipe["numbers"] = _digest(made, any(cell.own_code for cell in cells))
+        folder = saved.Folder(Path(out), recipe, schedule.optimiser is None, provenance.made_with())
+        members = folder.finished()
 
-    alike = collections.defaultdict(list)
-    for number, arena in enumerate(made):
-        alike[arenas.shape_of(arena), schedule.effort(arena)].append(number)
-    groups = [g[i : i + _STACKED] for g in alike.values() for i in range(0, len(g), _STACKED)]
-    total = sum(len(group) * schedule.effort(made[group[0]]).steps for group in groups)
-    members: dict[int, Member] = {}
-    with bar(progress, desc="training", total=total) as shown:
-        for group in groups:
-
-            def tick(score: float, size: int = len(group)) -> None:
-                shown.set_postfix_str(f"{objective} {score:.4g}", refresh=False)
-                shown.update(size)
-
-            with jax.enable_x64(made[group[0]].double):
-                stack = arenas.Stack([made[number] for number in group], engine.workers())
-                random = functools.partial(_random_policy, kind, policy, reads)
-                found = training.train(key, stack, random, schedule, tick)
-                for place, number in enumerate(group):
-                    attack = dataclasses.replace(blank, policy=training.take(found.policies, place))
-                    report = _report(cells[number], objective, found, place)
-                    report["spending"] = _spending(key, game, made[number], attack)
-                    traits = learned.traits(game, cells[number])
-                    members[number] = Member(attack, traits, report)
+    left = {number: arena for number, arena in enumerate(made) if number not in members}
+    for number, found, report in _trained(key, left, random, schedule, objective, progress):
+        at = {name: value for name, value in cells[number].at.items() if name != "adversary"}
+        attack = dataclasses.replace(blank, policy=found)
+        members[number] = Member(attack, learned.traits(game, cells[number]), {"at": at} | report)
+        if folder:
+            folder.add(number, members[number])
 
     trained = Trained([members[number] for number in range(len(cells))])
-    if out is not None:
-        saved.write(Path(out), trained.members, recipe, provenance.made_with())
+    if folder and not folder.complete:
+        folder.finish(trained.members)
     if any(member.report["diverged"] for member in trained.members):
         warnings.warn(
             "Training diverged. The best adversary found before that is kept. Lower the "
@@ -131,55 +115,10 @@ def train_spec(spec: Path | str, out: Path | str | None = None, **options: Any) 
     return train(**{n: v for n, v in given.items() if n not in played_only} | options, out=out)
 
 
-class Tuned(NamedTuple):
-    """The learner whose worst case was mildest."""
-
-    learner: Any
-    table: pd.DataFrame  # each candidate's worst mean, and its standard error
-    trained: Trained
-
-
-def tune(arms: Any, learner: Any, epsilon: Any = None, trials: int = 1000, **options: Any) -> Tuned:
-    """Choose among the values listed in a learner's fields. The options are those of `train`.
-
-    An adversary is trained against each candidate. Every candidate then meets all of them, and no
-    adversary, for `trials` new trials, so that one poor training cannot make a candidate look good.
-    If the arms or settings hold lists too, the worst case is over those as well.
-    """
-    settings = {n: options[n] for g in games.GAMES.values() for n in g.SETTINGS if n in options}
-    game, cells = _cells(arms, learner, epsilon, settings)
-    candidates = list({id(cell.learner): cell.learner for cell in cells}.values())
-    if len(candidates) < 2:
-        raise InputError(
-            "List the values to choose from, as in RobustElimination(shift_threshold=[0.5, 1, 2])."
-        )
-    check_count("trials", trials, 2, 10**7)
-    if options.keys() & {"objective", "target"}:
-        raise InputError("Tuning is for the mean rank or regret, and takes no other objective.")
-    trained = train(arms, learner, epsilon, **options)
-    column, seed = "regret" if game == "dueling" else "rank", options.get("seed", 0) + 1
-    rivals = [cell.learner for cell in cells]
-
-    def worst(candidate: Any) -> dict[str, float]:
-        found: list[np.ndarray] = []
-        for rival in [None, *candidates]:
-            own = [m for m, met in zip(trained.members, rivals, strict=True) if met is rival]
-            adversary = Learned(members=own) if own else "none"
-            sweep = Sweep(arms, candidate, adversary, epsilon, trials=trials, seed=seed, **settings)
-            results = sweep.play(False).dataset()[column].transpose(..., "trial")
-            found.extend(results.values.reshape(-1, trials))
-        values = max(found, key=np.mean)
-        return {column: values.mean(), "standard_error": values.std(ddof=1) / trials**0.5}
-
-    traits = pd.DataFrame(learned.scalars(candidate) for candidate in candidates)
-    varied = traits.loc[:, traits.nunique(dropna=False) > 1]
-    table = varied.join(pd.DataFrame(map(worst, candidates)))
-    return Tuned(candidates[table[column].argmin()], table, trained)
-
-
-def _cells(
+def cells_for(
     arms: Any, learner: Any, epsilon: Any, given: dict[str, Any]
 ) -> tuple[str, list[grid.Cell]]:
+    """The name of the game, and the cells to train in."""
     given = given | ({} if epsilon is None else {"epsilon": epsilon})
     game = games.game_of(arms, given)
     settings = games.filled_in(game, game.SETTINGS, given)
@@ -196,31 +135,56 @@ def _aimed(attack: Any, target: int) -> Any:
     return dataclasses.replace(attack, target=check_count("target", target, 1, 2**31 - 1))
 
 
-def _digest(made: list[arenas.Arena]) -> str:
+def _digest(made: list[arenas.Arena], own_code: bool) -> str:
+    """A hash of the games' numbers, and of a user's code in them."""
     digest = hashlib.sha256()
+    if own_code:
+        tasks = [engine.Task(each.hard, each.game, 0, each.double, 1, 1, True) for each in made]
+        digest.update("".join(each.digest for each in engine.programs_for(tasks, 1)).encode())
     for leaf in jax.tree.leaves([arena.game for arena in made]):
         digest.update(np.asarray(leaf).tobytes())
     return digest.hexdigest()
 
 
-def _random_policy(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:
-    return kind.random(key, policy, reads).policy
+def _trained(
+    key: jax.Array,
+    made: dict[int, arenas.Arena],
+    random: Callable[[jax.Array], Any],
+    schedule: training.Schedule,
+    objective: str,
+    progress: bool,
+) -> Iterator[tuple[int, Any, dict[str, Any]]]:
+    """Each arena's number, the policy that was found there and its report, as each is finished."""
+    size, alike = _at_once(), collections.defaultdict(list)
+    for number, arena in made.items():
+        shape = stacks.shape_of((arena.game, arena.relaxed))
+        alike[shape, arena.double, schedule.effort(arena)].append(number)
+    total = sum(schedule.effort(arena).steps for arena in made.values())
+    with bar(progress, desc="training", total=total) as shown:
+        for group in (
+            own[i : i + size] for own in alike.values() for i in range(0, len(own), size)
+        ):
+
+            def tick(score: float, cells: int = len(group)) -> None:
+                shown.set_postfix_str(f"{objective} {score:.4g}", refresh=False)
+                shown.update(cells)
+
+            with jax.enable_x64(made[group[0]].double):
+                stack = stacks.Stack([made[number] for number in group], engine.workers())
+                found = training.train(key, stack, lambda key: random(key).policy, schedule, tick)
+            for number, (policy, report) in zip(group, found, strict=True):
+                spent = {"spending": spending.measure(key, made[number], policy)}
+                yield number, policy, {"objective": objective} | report | spent
 
 
-def _report(cell: grid.Cell, objective: str, found: training.Found, place: int) -> dict[str, Any]:
-    scores = found.scores[place].astype(float)
-    return {
-        "at": {name: value for name, value in cell.at.items() if name != "adversary"},
-        "objective": objective,
-        "mean": scores.mean().item(),
-        "standard_error": (scores.std(ddof=1) / scores.size**0.5).item(),
-        "trials": scores.size,
-        "diverged": bool(found.diverged[place]),
-        "steps": found.steps,
-        "curves": found.curves[:, place].T,
-    }
+def _at_once() -> int:
+    """A CPU gains nothing from several cells at once, and without them saves each sooner."""
+    return 1 if jax.default_backend() == "cpu" else 16
 
 
-def _spending(key: jax.Array, game: str, arena: arenas.Arena, attack: Any) -> dict[str, Any]:
-    measure = spending.on_duels if game == "dueling" else spending.on_arms
-    return measure(key, dataclasses.replace(arena.game.game, adversary=attack))
+def _random(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:
+    """An attack with random parameters."""
+    return kind(_draw(kind, check_choice("policy", policy, POLICIES), reads, key), reads=reads)
+
+
+_draw = brief.jit(lambda kind, policy, reads, key: kind.random(key, policy, reads).policy, 0, 1, 2)
