@@ -144,3 +144,18 @@ def exp3(bandit, budget):
         rewards = (bandit.stage(arms) - low) / (high - low)
         np.add.at(logs, arms, gamma * rewards / (size * chances[arms]))
     return logs.argmax()
+
+
+def knockout(bandit, pulls, group, attack):
+    """On medians, against an adversary whose budget buys one arm of a full group."""
+    waiting, live, touched = list(bandit.rng.permutation(bandit.size)), [], set()
+    while waiting:
+        live, waiting = live + waiting[: group - len(live)], waiting[group - len(live) :]
+        scores = {arm: np.median(seen) for arm, seen in bandit.each(live, pulls).items()}
+        if attack != "NoAdversary" and len(live) * pulls * 0.15 >= (pulls + 1) // 2:
+            promote = attack == "Aggressive" and bandit.stages == 1
+            target = max(live) if promote else min(set(live) - touched)
+            scores[target] = math.inf if promote else -math.inf
+            touched |= {target} if attack == "Aggressive" else set()
+        live = best(scores, 1)
+    return live[0]

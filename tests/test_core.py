@@ -1,3 +1,4 @@
+import itertools
 import math
 from fractions import Fraction
 
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from jax.extend.random import threefry_2x32
 from scipy import stats
 
-from jaxbai.core import draws, memory, selection
+from jaxbai.core import draws, memory, selection, shuffling
 from jaxbai.core.exact import Ratio, exact
 
 floor = jax.jit(Ratio.floor)
@@ -70,12 +71,20 @@ def test_normals_are_the_quantiles_of_their_words():
 
 @pytest.mark.parametrize("size", [5, 40, 600])
 def test_a_shuffle_is_uniform(size):
-    orders = np.asarray(jax.jit(jax.vmap(lambda key: selection.shuffled(key, size)))(keys(1500)))
+    orders = np.asarray(jax.jit(jax.vmap(lambda key: shuffling.shuffled(key, size)))(keys(1500)))
     assert (np.sort(orders) == np.arange(size)).all()
     assert stats.chisquare(np.bincount(orders[:, 0] * 5 // size)).pvalue > 1e-3
     patterns = np.unique(orders[:, [0, 1, -2, -1]].argsort(), axis=0, return_counts=True)[1]
     assert len(patterns) == 24
     assert stats.chisquare(patterns).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("size", [2, 4, 5])
+def test_swapping_reaches_every_order_alike_in_a_padded_array(size):
+    orders = jax.jit(jax.vmap(lambda key: shuffling.permuted(key, jnp.arange(8), size)))
+    found, counts = np.unique(orders(keys(20_000))[:, :size], axis=0, return_counts=True)
+    assert found.tolist() == list(map(list, itertools.permutations(range(size))))
+    assert stats.chisquare(counts).pvalue > 1e-3
 
 
 @pytest.mark.parametrize("limit", [1, 7, 1_000_000])
@@ -127,10 +136,16 @@ def test_top_breaks_ties_uniformly(size, number):
     assert stats.chisquare(counts).pvalue > 1e-3
 
 
-def test_map_where_covers_every_masked_entry():
-    values, mask = jnp.arange(50.0), np.arange(50) % 3 > 0
-    found = selection.map_where(jnp.square, jnp.asarray(mask), 7, values)
-    np.testing.assert_array_equal(found, np.where(mask, values**2, 0))
+@pytest.mark.parametrize("axis", [None, 0])
+def test_map_where_covers_every_masked_entry_of_every_trial(axis):
+    values, masks = np.arange(150.0), np.random.default_rng(0).random((3, 150)) < [[0], [0.6], [1]]
+    factor = 2.0 if axis is None else np.array([[1.0], [2.0], [3.0]])
+
+    def one(factor, mask):
+        return selection.map_where(jnp.multiply, factor, mask, values, -values)
+
+    found = jax.jit(jax.vmap(one, (axis, 0)))(factor, masks)
+    np.testing.assert_array_equal(found, np.where(masks, factor * values, -values))
 
 
 @pytest.mark.parametrize(

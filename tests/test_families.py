@@ -32,6 +32,10 @@ FAMILIES = {
         bai.Ratings([[2, 5, 0, 3], [1, 0, 0, 0]], scores=[5, 1, 3, 2]),
         stats.rv_discrete(values=([1, 2, 5], [0.5, 0.3, 0.2])),
     ),
+    "many-scores": (
+        bai.Ratings([np.arange(12), np.arange(12) == 11], scores=np.arange(12)),
+        stats.rv_discrete(values=(np.arange(12), np.arange(12) / 66)),
+    ),
     "observed": (
         bai.Observed([OBSERVED, [50]]),
         stats.rv_discrete(
@@ -56,7 +60,7 @@ def test_words_become_the_laws_quantiles(family):
     )
     words = (np.array([2**-12, *np.linspace(0.003, 0.997, 90), 1 - 2**-12]) * 2**32).astype("u4")
     rewards = jax.tree.map(jnp.asarray, instance.rewards)
-    found = jit(lambda words: rewards.draw(jnp.int32(1), instance.means[1], words))(words)
+    found = jit(lambda words: rewards.sampler(jnp.int32(1), instance.means[1])(words))(words)
     np.testing.assert_allclose(found, quantile(law, words / 2**32), rtol=2e-4, atol=1e-5)
 
 
@@ -70,15 +74,15 @@ def test_a_trimmed_means_limit_and_spread_are_those_of_samples(family):
     assert found.std() * 2000**0.5 == pytest.approx(spreads[1], rel=4.5 / 4000**0.5)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def fast_estimates(averaged, blind, rewards, mean, pulls, trimmed, count, value):
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def fast_estimates(few, averaged, blind, rewards, mean, pulls, trimmed, count, value):
     def one(key):
         row = jnp.ones(1, jnp.int32)
         request = Request(
             key, rewards, Arm(mean * row, row, row, pulls * row, trimmed * row), row > 0
         )
         move = bai.Contamination(0.0) if blind else bai.Plan(0, 0.0)
-        draw = Fast(None, None, True, averaged)(request)
+        draw = Fast(None, few, not few, averaged)(request)
         return draw.corrupted(move, Edit(count * row, value * row, True)).estimates[0]
 
     return jax.vmap(one)(keys(3000))
@@ -101,12 +105,13 @@ WIDE = [(6000, 20, -10, 2.0), (6000, 1200, -700, -3.0)]
         ("observed", True, True, [(40, 0, -7, 9.0), (3000, 0, -100, 0.0)]),
     ],
 )
-def test_fast_sampling_matches_edited_samples(family, averaged, blind, edits):
+@pytest.mark.parametrize("few", [False, True], ids=["by-law", "drawn"])
+def test_fast_sampling_matches_edited_samples(few, family, averaged, blind, edits):
     arms, law = FAMILIES[family]
     instance = arms.build()
-    for pulls, trimmed, count, value in edits:
+    for pulls, trimmed, count, value in (edit for edit in edits if not few or edit[0] < 1000):
         found = fast_estimates(
-            averaged, blind, instance.rewards, instance.means[1], pulls, trimmed, count, value
+            few, averaged, blind, instance.rewards, instance.means[1], pulls, trimmed, count, value
         )
         shape, rng = (min(3000, 6_000_000 // pulls), pulls), np.random.default_rng(pulls)
         samples = quantile(law, rng.random(shape)) if hasattr(law, "xk") else law.rvs(shape, rng)

@@ -178,19 +178,50 @@ def test_the_knockout_returns_the_best_arm_where_algorithm_3_cannot():
     assert play(bai.Knockout(group_size=6), adversary=bai.Optimistic(), epsilon=0.1).rank.mean() > 2
 
 
-def test_shuffling_the_labels_alone_plays_as_shuffling_the_arms():
+@pytest.mark.parametrize("adversary", [NONE, bai.Aggressive(), bai.Optimistic()], ids=str)
+def test_a_knockout_plays_as_its_plain_version(adversary):
+    outcome = play(bai.Knockout(pulls=3, group_size=6), 4.0, adversary, 0.15)
+    plain = functools.partial(by_pull.knockout, pulls=3, group=6, attack=type(adversary).__name__)
+    assert_plays_as(outcome, plain, 4.0, trials=1500)
+
+
+def test_a_knockout_is_the_same_in_a_padded_grid_and_with_no_promise():
     @jaxbai.record
     class Untrusted(bai.Knockout):
         pass
 
-    arms, players = bai.Ladder(40, sigma=9.0), (bai.Knockout, Untrusted)
-    games = [
-        bai.prepare(arms, kind(pulls=5, group_size=4), bai.Aggressive(), 0.2) for kind in players
-    ]
-    assert [game.labelled for game in games] == [True, False]
-    quick, full = (conformance._play(game, 128, "") for game in games)
-    assert quick.rank.std() > 1
-    np.testing.assert_array_equal(quick, full)
+    def ranks(sizes, kind):
+        game = bai.Ladder(sizes, sigma=9.0), kind(pulls=5, group_size=4), "aggressive", 0.2
+        return jaxbai.run(*game, trials=64)["rank"].values.reshape(-1, 64)[0]
+
+    padded = ranks([40, 70], bai.Knockout)
+    assert padded.std() > 1
+    np.testing.assert_array_equal(padded, ranks(40, Untrusted))
+
+
+def test_an_arm_keeps_its_seat_and_its_label_while_others_come_and_go():
+    @jaxbai.record
+    class Loyal:
+        """Pulls each arm once, and remembers its reward by seat."""
+
+        def design(self, problem):
+            return bai.Design(1, 0, seats=3, even=True)
+
+        def init(self, view):
+            return jnp.zeros(3), view.labels
+
+        def select(self, key, view, state):
+            return (view.labels != state[1]) | (view.stage == 1)  # only the newcomers
+
+        def update(self, key, view, state):
+            seen = jnp.where(view.pulls > 0, view.estimates, state[0])
+            return bai.Decision(view.top(key, 1, by=seen), view.size < 3), (seen, view.labels)
+
+    outcome = play(Loyal(), 0.01)
+    assert (outcome.rank == 1).all()
+    assert (outcome.samples == 13).all()
+    with pytest.raises(jaxbai.InputError, match="cannot be pooled"):
+        play(type("Pooled", (Loyal,), {"design": lambda *_: bai.Design(1, seats=3, pooled=True)})())
 
 
 def test_a_random_subset_fails_as_often_as_stated():
@@ -239,18 +270,6 @@ class Faulty:
 def test_the_check_catches_a_faulty_learner(fault, message):
     with pytest.raises(jaxbai.InputError, match=message):
         bai.check_learner(Faulty(fault))
-
-
-def test_the_check_catches_a_learner_that_reads_places():
-    @jaxbai.record
-    class Sly(bai.Naive):
-        place_free = True
-
-        def update(self, key, view, state):
-            return bai.Decision(jnp.arange(view.active.size) == 0, True), None
-
-    with pytest.raises(jaxbai.InputError, match="place_free"):
-        bai.check_learner(Sly())
 
 
 def test_the_check_catches_an_adversary_that_reads_places():

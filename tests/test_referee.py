@@ -114,14 +114,14 @@ def test_theorem_3_holds_against_random_plans(epsilon, share, reach, seed):
     ("learner", "most"),
     [
         (bai.RobustElimination(pulls=36), 12),
-        (bai.RobustElimination(pulls=301, trim=0.45), 100),
+        (bai.RobustElimination(pulls=2101, trim=0.45), 700),
         (Uneven("best"), 9),
-        (Uneven("best", step=40), 100),
+        (Uneven("best", step=400), 900),
     ],
     ids=["narrow", "wide", "uneven", "uneven-wide"],
 )
 def test_fast_and_plain_sampling_agree_under_partial_corruption(learner, most):
-    arms, adversary = bai.Ladder(10, sigma=5.0 if most < 100 else 8.0), RandomPlans(most=most)
+    arms, adversary = bai.Ladder(10, sigma=5.0 if most < 100 else 22.0), RandomPlans(most=most)
     fast, plain = (
         jaxbai.run(arms, learner, adversary, 0.1, trials=8000, seed=seed, sampling=sampling)
         for seed, sampling in enumerate(["auto", "plain"])

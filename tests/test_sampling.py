@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
 
 from jaxbai import bai
+from jaxbai.bai.budget import Edit
 from jaxbai.bai.estimators import edited
 from jaxbai.bai.rewards import Normal
-from jaxbai.bai.sampling import law, windows
-from jaxbai.bai.sampling.plain import Plain
-from jaxbai.bai.sampling.request import Arm
+from jaxbai.bai.sampling import drawn, law, windows
+from jaxbai.bai.sampling.held import Held
+from jaxbai.bai.sampling.request import Arm, Request
 
 SCORES = np.linspace(-4.5, 4.5, 19)
 
@@ -42,7 +43,7 @@ def assert_same_law(found, expected):
 @given(st.integers(-9, 9), st.floats(-3, 3, width=32), st.integers(0, 100))
 def test_an_edit_needs_no_second_sort(count, value, seed):
     clean = np.sort(np.random.default_rng(seed).normal(size=9)).astype(np.float32)
-    found = edited(lambda i: jnp.take(clean, i, mode="clip"), 9, jnp.arange(9), count, value)
+    found = edited(jnp.asarray(clean), 9, jnp.arange(9), count, value)
     untouched = clean[count:] if count >= 0 else clean[:count]
     np.testing.assert_allclose(found, np.sort([*untouched, *[value] * abs(count)]), atol=1e-30)
 
@@ -119,18 +120,40 @@ def test_order_statistics_match_edited_samples(pulls, trimmed, count, value):
     assert_same_law(found, by_hand(pulls, trimmed, count, value))
 
 
-@pytest.mark.parametrize(("pulls", "trimmed", "count", "value"), EDITS[::2])
-def test_plain_sampling_matches_edited_samples(pulls, trimmed, count, value):
-    plain = Plain(
-        pulls + 3, pulls - 2 * trimmed + 1, False, False
-    )  # room to spare, as with `select`
+def alike(size, pulls, trimmed, count, value):
+    """That many standard normal arms, and one edit for each."""
+    row = np.ones(size, np.int32)
+    arms = Arm(row * np.float32(0), row, row.cumsum(dtype=np.int32), pulls * row, trimmed * row)
+    return jax.random.key(0), Normal(np.float32(1)), arms, count * row, np.float32(value) * row
 
-    def one(key):
-        words = plain.sorted_words(key, 0, pulls)
-        arm = Arm(*map(jnp.asarray, (0.0, 0, 0, pulls, trimmed)))
-        return plain.estimate(Normal(jnp.array(1.0)), words, arm, *map(jnp.asarray, (count, value)))
 
-    found = jax.jit(jax.vmap(one))(keys(min(20_000, 10**7 // pulls)))
+@pytest.mark.parametrize(("pulls", "trimmed", "count", "value"), EDITS)
+def test_ascending_draws_match_edited_samples(pulls, trimmed, count, value):
+    found = drawn.estimate(*alike(4000 if pulls > 300 else 20_000, pulls, trimmed, count, value))
+    assert_same_law(found, by_hand(pulls, trimmed, count, value))
+
+
+def test_ascending_draws_edit_the_very_samples_that_were_previewed():
+    def estimate(*edit):
+        return np.asarray(drawn.estimate(*alike(4000, 9, *edit)), float)
+
+    # With one sample kept, a far edit brings each of the nine to the middle in turn.
+    samples = np.stack([estimate(4, count, count * 99.0) for count in range(-4, 5)], axis=1)
+    for trimmed, count, value in [(0, 0, 0), (0, 3, 0.5), (2, -1, 0.1), (1, 6, -0.3), (3, -9, 2)]:
+        expected = by_sample.edit_and_trim(samples, count, value, trimmed)
+        np.testing.assert_allclose(estimate(trimmed, count, value), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("pulls", "trimmed", "count", "value"), EDITS[1::4])
+def test_held_samples_match_edited_samples(pulls, trimmed, count, value):
+    held = Held(pulls + 3, pulls - 2 * trimmed + 1, False)  # room to spare, as with `select`
+
+    @jax.jit
+    def estimates(key, rewards, arms, *edit):
+        draw = held(Request(key, rewards, arms, arms.pulls > 0))
+        return draw.corrupted(None, Edit(*edit, True)).estimates
+
+    found = estimates(*alike(min(20_000, 10**7 // pulls), pulls, trimmed, count, value))
     assert_same_law(found, by_hand(pulls, trimmed, count, value))
 
 
@@ -162,7 +185,7 @@ def heavy(arms, pulls):
 )
 def test_the_limit_law_is_below_float32s_resolution(low, high, size, rewards):
     def bend(score):
-        return jax.tree.map(jnp.asarray, rewards).bend(jnp.int32(1), jnp.asarray(score))
+        return jax.tree.map(jnp.asarray, rewards).bend(jnp.int32(1))(jnp.asarray(score))
 
     nodes, weights = np.polynomial.legendre.leggauss(200)
     points = (low + high) / 2 + (high - low) / 2 * nodes

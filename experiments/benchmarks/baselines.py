@@ -126,10 +126,16 @@ def _network(size):
 
 
 @numba.njit(fastmath=True)
-def _draw(rng, out):
-    """Six times faster as a function of its own than inside its caller's loops."""
+def _normals(rng, out):
     for i in range(out.size):
         out[i] = rng.standard_normal(dtype=np.float32)
+
+
+@numba.njit(fastmath=True)
+def _draw(rng, out):
+    """Called on slices, that loop compiles to 2.5 ns a draw. Called directly, it can take 14."""
+    for start in range(0, out.size, 4096):
+        _normals(rng, out[start : start + 4096])
 
 
 @numba.njit(fastmath=True)

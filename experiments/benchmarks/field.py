@@ -1,6 +1,6 @@
 """Trials per CPU second of the other best-arm learners: `jaxbai.run` beside a Numba loop.
 
-python experiments/benchmarks/field.py [LEARNER...]
+python experiments/benchmarks/field.py [LEARNER...] [NUMBER OF ARMS...]
 """
 
 import functools
@@ -19,24 +19,32 @@ from jaxbai.bai import setup, theory
 from jaxbai.bai.estimators import trimmed_count
 from jaxbai.sweep.catalog import name_of
 
-EPSILON, SECONDS = 0.05, 0.4
+EPSILON, SECONDS = 0.05, 0.2
+UNEVEN = np.random.default_rng(0).uniform(1, 3, 333).cumsum()
 ARMS = {
-    "200 quiet": bai.Ladder(200),
-    "16 noisy": bai.Means(np.linspace(0.9, 0.1, 16), sigma=1.0),
+    "7": bai.Ladder(7, gap=0.005, sigma=0.02),
+    "16": bai.Means(np.linspace(0.9, 0.1, 16), sigma=1.0),
+    "200": bai.Ladder(200),
+    "333": bai.Means(UNEVEN, sigma=1.0),
+    "20,000": bai.Ladder(20_000, sigma=1.0),
 }
-LEARNERS = [
-    bai.SeCbai(),
-    bai.MedianSuccessiveElimination(),
-    bai.Pss(budget=1_000_000),
-    bai.Exp3(budget=20_000),
-    bai.SuccessiveElimination(),
-    bai.SequentialHalving(budget=20_000),
-    bai.SuccessiveRejects(budget=20_000),
-    bai.Lucb(),
-    bai.RandomSubset(),
-    bai.Knockout(),
-]
 batched = functools.cache(loops.batched)
+
+
+def learners(size):
+    budget = max(20_000, 20 * size)
+    return [
+        bai.SeCbai(),
+        bai.MedianSuccessiveElimination(),
+        bai.Pss(budget=1_000_000),
+        bai.Exp3(budget=20_000),
+        bai.SuccessiveElimination(),
+        bai.SequentialHalving(budget),
+        bai.SuccessiveRejects(budget),
+        bai.Lucb(),
+        bai.RandomSubset(),
+        bai.Knockout(),
+    ]
 
 
 def loop_for(learner, instance):
@@ -46,7 +54,7 @@ def loop_for(learner, instance):
     match name_of(learner):
         case "se-cbai" | "median-successive-elimination":
             first = np.empty((size, design.warm_up[0]), np.float32)
-            heaps = np.empty((16, 4, 2**22), np.float32)
+            heaps = np.empty((64, 4, 2**22), np.float32)
             race = given._replace(extra=given.extra.astype(np.int64))
             return loops.robust_race, (race, design.trim, first, heaps)
         case "pss":
@@ -65,57 +73,70 @@ def loop_for(learner, instance):
     network = baselines._network(pulls) if pulls <= 256 else np.empty((0, 2), np.int64)
     sampling = (pulls, trimmed_count(pulls, design.trim), network)
     if isinstance(learner, bai.Knockout):
-        return loops.knockout, (*sampling, given[1])
+        return loops.knockout, (*sampling, design.seats or size)
     share, c = theory.arm_share(EPSILON), theory.exact_c(EPSILON)
     keep = np.array([math.ceil(c * math.floor(share * live)) for live in range(size + 1)])
     return loops.random_subset, (*sampling, given[1:], given.elimination.shift_threshold, keep)
 
 
-def rate(play, trials):
-    """The best of three runs' trials per CPU second, each of about SECONDS, and the last result."""
+def rate(play, trials, seconds=SECONDS):
+    """The best of a few runs' trials per CPU second, and the last result."""
 
-    def timed(trials):
+    def timed():
         start = time.process_time()
         found = play(trials)
         return time.process_time() - start, found
 
     play(trials)  # compiles
-    while timed(trials)[0] < SECONDS / 2:
-        trials *= 4 if trials < 256 else 2
-    runs = [timed(trials) for _ in range(3)]
-    return trials / min(seconds for seconds, _ in runs), runs[-1][1]
+    while (run := timed())[0] < seconds / 2:
+        trials *= 4 if run[0] < seconds / 8 else 2
+    runs = [run, *(timed() for _ in range(2 if run[0] < 1 else 0))]
+    return trials / min(taken for taken, _ in runs), runs[-1][1]
+
+
+def heading(*columns: str) -> None:
+    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, NumPy {np.__version__}\n")
+    columns += ("jaxbai", "Numba", "Ratio", "Mean rank", "Mean samples")
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+
+
+def compare(title, game, trial, constants, least=256, seconds=SECONDS):
+    """Print a row: both rates, and both mean ranks and samples, which should agree.
+
+    jaxbai plays whole batches, so it gets at least `least` trials.
+    """
+    rng = np.random.default_rng(0)
+
+    def sweep(trials):
+        found = jaxbai.run(*game, EPSILON, trials=trials, progress=False)
+        return found["rank"].values.mean(), found["samples"].values.mean()
+
+    ours, found = rate(sweep, least, seconds)
+    theirs, expected = rate(lambda trials: batched(trial)(rng, trials, *constants), 1)
+    print(
+        f"| {title} | {_figure(ours)} | {_figure(theirs)} | {_figure(ours / theirs, 2)}x | "
+        f"{found[0]:.2f}, {expected[0]:.2f} | {_figure(found[1])}, {_figure(expected[1])} |",
+        flush=True,
+    )
+
+
+def wanted(name, names) -> bool:
+    """Whether the command line lists this one of the names, or none of them."""
+    return name in sys.argv or not set(names) & set(sys.argv)
 
 
 def main() -> None:
-    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, NumPy {np.__version__}\n")
-    print("| Learner | Arms | jaxbai | Numba | Ratio | Mean rank | Mean samples |")
-    print("|---" * 7 + "|")
-    for learner in LEARNERS:
-        if sys.argv[1:] and name_of(learner) not in sys.argv[1:]:
-            continue
-        for title, arms in ARMS.items():
-            instance, rng = arms.build(), np.random.default_rng(0)
-            trial, constants = loop_for(learner, instance)
-            constants = (instance.means.astype(np.float32), np.float32(instance.sigma), *constants)
-
-            def sweep(trials, arms=arms, learner=learner):
-                found = jaxbai.run(arms, learner, "none", EPSILON, trials=trials, progress=False)
-                return found["rank"].values, found["samples"].values
-
-            # jaxbai plays whole batches: 4 trials if they keep many samples, else up to 256.
-            slow = title == "16 noisy" and trial is loops.robust_race
-            ours, found = rate(sweep, 4 if slow else 256)
-
-            def loop(trials, trial=trial, constants=constants, rng=rng):
-                return batched(trial)(rng, trials, *constants)
-
-            theirs, (rank, samples) = rate(loop, 4)
-            print(
-                f"| `{name_of(learner)}` | {title} | {_figure(ours)} | {_figure(theirs)} | "
-                f"{_figure(ours / theirs, 2)}x | {found[0].mean():.2f}, {rank:.2f} | "
-                f"{_figure(found[1].mean())}, {_figure(samples)} |",
-                flush=True,
-            )
+    heading("Learner", "Arms")
+    for title, arms in ARMS.items():
+        instance = arms.build()
+        field = {name_of(learner): learner for learner in learners(instance.means.size)}
+        for name, learner in field.items():
+            if wanted(name, field) and wanted(title, ARMS):
+                trial, constants = loop_for(learner, instance)
+                law = instance.means.astype(np.float32), np.float32(instance.sigma)
+                least = 4 if trial is loops.robust_race or instance.means.size > 10**4 else 256
+                game = arms, learner, "none"
+                compare(f"`{name}` | {title}", game, trial, (*law, *constants), least)
 
 
 def _figure(value: float, digits: int = 3) -> str:

@@ -325,7 +325,7 @@ def batched(trial):
 
     @numba.njit
     def loop(rng, trials, *constants):
-        block, total = np.empty(2**18, np.float32), np.zeros(2)
+        block, total = np.empty(2**21, np.float32), np.zeros(2)
         for _ in range(trials):
             rank, samples = trial(rng, block, *constants)
             total[0], total[1] = total[0] + rank, total[1] + samples

@@ -32,7 +32,6 @@ def check_learner(
     - Its state keeps its shapes and types, and its code draws nothing while it is traced.
     - Its moves are legal against each scripted adversary, and it keeps its `guarantee`.
     - If it is `order_free`, its state is by arm, and it returns each of equal arms equally often.
-    - If it is `place_free`, it plays the same wherever in the arrays the arms sit.
 
     >>> check_learner(RobustElimination())
     """
@@ -49,13 +48,6 @@ def check_learner(
             raise InputError(
                 f"{name} guarantees rank {design.guarantee}, but against {type(script).__name__} "
                 f"it returned a worse one in {broken} of {trials} trials."
-            )
-    if games[-1].labelled:
-        moved = _play(dataclasses.replace(games[-1], labelled=False), trials, name)
-        if not np.array_equal(found, moved):
-            raise InputError(
-                f"{name} says that it is place_free, but it plays otherwise when the arms change "
-                "places. Read view.labels and not places, or drop the promise."
             )
     for noise in (1, 0) if order_free(learner) else ():
         rewards = jax.tree.map(lambda sigma, noise=noise: sigma * noise, games[0].rewards)
@@ -139,7 +131,7 @@ def _check_methods(game: Game) -> None:
 
     def stage(key: Array, game: Game) -> tuple[Any, Any, Any]:
         labels, pulls = jnp.arange(width, dtype=jnp.int32), jnp.full(width, game.pulls)
-        view = View(jnp.int32(1), labels >= 0, game.means, labels, game.constants, pulls)
+        view = View(jnp.int32(1), labels >= 0, game.means[:width], labels, game.constants, pulls)
         state = game.learner.init(view)
         asked = game.learner.select(key, view, state) if hasattr(learner, "select") else None  # type: ignore[attr-defined]
         answer = game.learner.update(key, view, state)

@@ -1,7 +1,6 @@
 """The trimmed mean, and what a plan does to the samples that it reads."""
 
 import math
-from collections.abc import Callable
 
 import jax.numpy as jnp
 from jax import Array
@@ -29,17 +28,15 @@ def trimmed_mean(samples: ArrayLike, trim: float = 0.49) -> Array:
     return jnp.mean(ordered[..., trimmed : pulls - trimmed], axis=-1)
 
 
-def edited(
-    sample: Callable[[Array], Array], pulls: Array, place: Array, count: Array, value: Array
-) -> Array:
+def edited(clean: Array, pulls: Array, place: Array, count: Array, value: Array) -> Array:
     """An arm's sorted samples at `place`, once `count` of its lowest have become `value`.
 
-    A negative count edits the highest. `sample(i)` is the clean sample at sorted place i, from 0.
+    A negative count edits the highest. `clean` holds the samples, ascending.
     Removing samples shifts the places of the rest, and inserting the value shifts them back, so
     each place holds the value or one of two clean samples. No second sort is needed.
     """
     removed_low, removed_high = jnp.maximum(count, 0), jnp.maximum(-count, 0)
     size = jnp.abs(count)
-    floor = jnp.where(place >= size, sample(place - removed_high), -jnp.inf)
-    ceiling = jnp.where(place < pulls - size, sample(place + removed_low), jnp.inf)
+    floor = jnp.where(place >= size, clean.take(place - removed_high, mode="clip"), -jnp.inf)
+    ceiling = jnp.where(place < pulls - size, clean.take(place + removed_low, mode="clip"), jnp.inf)
     return jnp.clip(value, floor, ceiling)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxbai.bai.arms import MAX_REWARD, Instance, Listed, instance, numbers
-from jaxbai.bai.rewards import Normal, Rewards, Skewed, Student, Table
+from jaxbai.bai.rewards import COMPARED, Normal, Resampled, Rewards, Skewed, Student, Table
 from jaxbai.core.checks import InputError, check_number, checked_fields
 
 MAX_TABLE = 2**24  # arms times the most distinct values of one arm
@@ -111,7 +111,8 @@ class Observed(Listed):
     values: Sequence[Sequence[float]]
 
     def build(self) -> Instance:
-        rows = [np.unique(row, return_counts=True) for row in _rows("values", self.values)]
+        given = _rows("values", self.values)
+        rows = [np.unique(row, return_counts=True) for row in given]
         size = max(values.size for values, _ in rows)
         if size * len(rows) > MAX_TABLE:
             raise InputError(
@@ -120,7 +121,15 @@ class Observed(Listed):
             )
         values = np.array([np.pad(v, (0, size - v.size), mode="edge") for v, _ in rows])
         counts = np.array([np.pad(n, (0, size - n.size)) for _, n in rows], float)
-        return _tabled(self, values, counts)
+        built, longest = _tabled(self, values, counts), max(row.size for row in given)
+        if size <= COMPARED or longest >= min(2**16, MAX_TABLE // len(rows)):
+            return built
+        sizes = np.array([given[arm].size for arm in built.order], np.uint32)
+        listed = np.zeros((len(rows), longest))
+        listed[np.arange(longest) < sizes[:, None]] = np.concatenate(
+            [np.sort(given[arm]) for arm in built.order]
+        )
+        return _with(built, Resampled(**vars(built.rewards), listed=listed, sizes=sizes))
 
 
 def _rows(name: str, given: Any) -> list[np.ndarray]:

@@ -58,6 +58,7 @@ class Design(NamedTuple):
     even: bool = False  # whether `select` gives each arm `pulls` or nothing
     random_order: bool = False  # whether each pull's arm is drawn at random, past predicting
     warm_up: tuple[int, float] | None = None  # stage 1's pulls, and the lag at which it drops arms
+    seats: int | None = None  # the most arms in contention at a time; the others wait their turn
 
 
 class View(NamedTuple):

@@ -1,6 +1,5 @@
 """One trial of the strongly-adaptive stage game, as a pure function."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -13,12 +12,14 @@ from jaxbai.bai.protocol import Adversary, Decision, Learner, Stage, View
 from jaxbai.bai.rewards import Rewards
 from jaxbai.bai.sampling.pool import Pool
 from jaxbai.bai.sampling.request import Arm, Request, Sampling
+from jaxbai.bai.seating import Queue, Seating
 from jaxbai.core.checks import InputError
 from jaxbai.core.compiling import settle
 from jaxbai.core.draws import below, derive
 from jaxbai.core.exact import Ratio
 from jaxbai.core.records import record
-from jaxbai.core.selection import count, draw_one, highest, largest, positions, shuffled, total
+from jaxbai.core.selection import count, highest, largest, positions, total
+from jaxbai.core.shuffling import permuted
 from jaxbai.core.turns import in_turn
 
 STATUSES = ("ok", "no-arm-left", "stage-cap", "invalid", "sample-cap", "memory-cap")
@@ -38,24 +39,24 @@ class Game:
     learner: Learner
     adversary: Adversary
     sampling: Sampling
-    means: Any  # [widths[0]] best first, padded past `num_arms`; its type is that of rewards
+    means: Any  # best first, padded past `num_arms`; its type is that of rewards
     rewards: Rewards
     support: ArrayLike  # [2]
     num_arms: ArrayLike
-    ranks: Any  # [widths[0]] if tied arms share them, and else None
+    ranks: Any  # like `means` if tied arms share them, and else None
     terms: Terms
     pulls: Any  # its type is that of sample counts
     trim: Ratio | None  # None where nothing is trimmed
     constants: Any
     max_stages: ArrayLike
     max_samples: ArrayLike | None
+    seats: ArrayLike | None  # the most arms in contention at a time, if the others wait
     widths: tuple[int, ...] = jax.tree.static()  # array sizes to move down as contention shrinks
     first_alone: bool = jax.tree.static()  # whether the first width serves stage 1 and no other
     pooled: bool = jax.tree.static()
     even: bool = jax.tree.static()
     punctual: bool = jax.tree.static()
     shuffle: bool = jax.tree.static()  # whether the learner's order must be hidden from it
-    labelled: bool = jax.tree.static()  # whether shuffling the labels alone does that
     double: bool = jax.tree.static()  # whether it needs JAX's 64-bit types
 
 
@@ -70,6 +71,7 @@ class Outcome(NamedTuple):
 
 
 class _Progress(NamedTuple):
+    seating: Seating
     active: Array  # [K] bool
     touched: Array  # [K] bool
     shown: Array  # [K]
@@ -78,19 +80,6 @@ class _Progress(NamedTuple):
     state: Any  # the learner's
     size: Array  # of `active`
     outcome: Outcome  # so far; its rank is 0 until an arm is picked
-
-
-class _Seating(NamedTuple):
-    """Translates between the referee's order, which is best first, and the learner's."""
-
-    rank: Array  # [K] of each arm in the referee's order
-    means: Array  # [K] likewise
-    labels: Array  # [K] as the learner sees them
-    hide: Callable[[Array], Array]
-    reveal: Callable[[Array], Array]
-
-    def draw_one(self, key: Array, among: Array) -> Array:
-        return self.reveal(draw_one(key, self.hide(among), self.labels))
 
 
 def play(key: Array, game: Game) -> Outcome:
@@ -107,40 +96,36 @@ def play(key: Array, game: Game) -> Outcome:
     if isinstance(pool := game.sampling, Pool):
         # In a batch, every stage would copy every trial's pages.
         return in_turn(_play_on, lambda: pool.room(game.widths[0]))(key, game)
-    return _play(key, game, game.sampling.start(game.means, jnp.zeros_like(game.pulls)))[0]
+    return _play(key, game)[0]
 
 
 def _play_on(pages: Any, key: Array, game: Game) -> tuple[Any, Outcome]:
-    kept = game.sampling.start(game.means, jnp.zeros_like(game.pulls))
-    outcome, kept = _play(key, game, kept._replace(pages=pages._replace(used=kept.pages.used)))
+    outcome, kept = _play(key, game, pages)
     return kept.pages, outcome
 
 
-def _play(key: Array, game: Game, kept: Any) -> tuple[Outcome, Any]:
-    seating = _seat(key, game)
-    active = seating.rank <= game.num_arms
-    unseen = jnp.full_like(game.means, -jnp.inf)
-    none, nothing = jnp.int32(0), jnp.zeros_like(game.pulls)
-    pulls = jnp.full(active.shape, nothing)
-    progress = _Progress(
-        active,
-        jnp.zeros_like(active),
-        unseen,
-        pulls if game.pooled or hasattr(game.learner, "select") else None,
-        kept,
-        game.learner.init(View(none, active, unseen, seating.labels, game.constants, pulls)),
-        count(active),
-        Outcome(none, nothing, none, nothing, jnp.int32(RUNNING)),
-    )
-    later = game.widths[1:]
+def _play(key: Array, game: Game, pages: Any = None) -> tuple[Outcome, Any]:
+    queue, order_key, later = None, derive(key, 0), game.widths[1:]
+    if game.seats is None:
+        seating = Seating.of(game.means, order_key if game.shuffle else None)
+        active = seating.rank <= game.num_arms
+    else:
+        turns = jnp.arange(game.means.size, dtype=jnp.int32)
+        queue = Queue(permuted(order_key, turns, game.num_arms), game.num_arms, game.means)
+        nobody = jnp.zeros(game.widths[0], bool)
+        seating, active, _ = queue.admit(queue.empty(nobody.size), nobody, game.seats)
+    progress = _start(game, seating, active)
+    if pages is not None:
+        pages = pages._replace(used=progress.kept.pages.used)
+        progress = progress._replace(kept=progress.kept._replace(pages=pages))
+
     if game.first_alone:
         # Outside a loop, all that the first stage shares between trials is computed once.
-        progress = _pick(key, game, seating, _play_stage(key, game, seating, progress))
+        progress = _pick(key, game, _play_stage(key, game, progress))
     else:
-        progress = _play_down_to(later[0] if later else 0, key, game, seating, progress)
+        progress = _play_down_to(later[0] if later else 0, key, game, progress, queue)
     for width, narrower in zip(later, [*later[1:], 0], strict=False):
-        seating, progress = _narrow(width, seating, progress)
-        progress = _play_down_to(narrower, key, game, seating, progress)
+        progress = _play_down_to(narrower, key, game, _narrow(width, progress))
 
     outcome, anyone = progress.outcome, below(derive(key, 0, 1), game.num_arms) + 1
     rank = jnp.where(outcome.status == NO_ARM_LEFT, anyone, outcome.rank)
@@ -148,47 +133,72 @@ def _play(key: Array, game: Game, kept: Any) -> tuple[Outcome, Any]:
     return outcome._replace(rank=shared), progress.kept
 
 
-def _seat(key: Array, game: Game) -> _Seating:
-    index = jnp.arange(game.widths[0], dtype=jnp.int32)
-    if not game.shuffle:
-        return _Seating(index + 1, game.means, index, lambda x: x, lambda x: x)
-    place = shuffled(derive(key, 0), index.size)
-    if game.labelled:
-        return _Seating(index + 1, game.means, place, lambda x: x, lambda x: x)
-    order = jnp.zeros_like(place).at[place].set(index)
-    return _Seating(index + 1, game.means, index, lambda x: x[order], lambda x: x[place])
+def _start(game: Game, seating: Seating, active: Array) -> _Progress:
+    unseen = jnp.full_like(seating.means, -jnp.inf)
+    none, nothing = jnp.int32(0), jnp.zeros_like(game.pulls)
+    pulls = jnp.full(active.shape, nothing)
+    view = View(none, seating.hide(active), unseen, seating.labels, game.constants, pulls)
+    return _Progress(
+        seating,
+        active,
+        jnp.zeros_like(active),
+        unseen,
+        pulls if game.pooled or hasattr(game.learner, "select") else None,
+        game.sampling.start(seating.means, nothing),
+        game.learner.init(view),
+        count(active),
+        Outcome(none, nothing, none, nothing, jnp.int32(RUNNING)),
+    )
 
 
-def _narrow(width: int, seating: _Seating, progress: _Progress) -> tuple[_Seating, _Progress]:
+def _narrow(width: int, progress: _Progress) -> _Progress:
     """Move the arms in contention to narrower arrays. This changes the speed and nothing else."""
     index = settle(positions(progress.active, width))
-
-    def take(array: Array) -> Array:
-        return array.at[index].get(mode="clip") if array.ndim else array
-
-    narrowed = jax.tree.map(take, progress)._replace(active=jnp.arange(width) < progress.size)
-    rank, means = take(seating.rank), take(seating.means)
+    narrowed = jax.tree.map(lambda x: x.at[index].get(mode="clip") if x.ndim else x, progress)
     lost = (progress.outcome.status == RUNNING) & (progress.size > width)  # a broken `survivors`
-    outcome = progress.outcome._replace(status=jnp.where(lost, INVALID, progress.outcome.status))
-    seating = seating._replace(rank=rank, means=means, labels=rank - 1)
-    return seating, narrowed._replace(outcome=outcome)
+    return narrowed._replace(
+        seating=narrowed.seating._replace(labels=narrowed.seating.rank - 1),
+        active=jnp.arange(width) < progress.size,
+        outcome=progress.outcome._replace(status=jnp.where(lost, INVALID, progress.outcome.status)),
+    )
+
+
+def _admit(queue: Queue, seats: Any, progress: _Progress) -> _Progress:
+    """Give the seats of dropped arms to those that wait, unless the trial is over."""
+    most = jnp.where(progress.outcome.status == RUNNING, seats, 0)
+    seating, active, earlier = queue.admit(progress.seating, progress.active, most)
+
+    def moved(values: Any, fresh: Any) -> Any:
+        return None if values is None else jnp.where(earlier < 0, fresh, values[earlier])
+
+    return progress._replace(
+        seating=seating,
+        active=active,
+        touched=moved(progress.touched, False),
+        shown=moved(progress.shown, -jnp.inf),
+        pulls=moved(progress.pulls, 0),
+        size=count(active),
+    )
 
 
 def _play_down_to(
-    width: int, key: Array, game: Game, seating: _Seating, progress: _Progress
+    width: int, key: Array, game: Game, progress: _Progress, queue: Queue | None = None
 ) -> _Progress:
     def going(progress: _Progress) -> Array:
         if game.punctual:  # the same in every trial, so that a batch needs no masks
             return progress.outcome.stages < game.max_stages
         return (progress.outcome.status == RUNNING) & (progress.size > width)
 
-    played = lax.while_loop(going, lambda now: _play_stage(key, game, seating, now), progress)
-    return _pick(key, game, seating, played)
+    def step(progress: _Progress) -> _Progress:
+        progress = _play_stage(key, game, progress)
+        return progress if queue is None else _admit(queue, game.seats, progress)
+
+    return _pick(key, game, lax.while_loop(going, step, progress))
 
 
-def _pick(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Progress:
+def _pick(key: Array, game: Game, progress: _Progress) -> _Progress:
     """Once the trial is over, name the arm that it returns: at random, or at a cap the leader."""
-    outcome, among = progress.outcome, progress.active
+    seating, outcome, among = progress.seating, progress.outcome, progress.active
     if game.pooled or game.max_samples is not None:
         capped = (outcome.status == SAMPLE_CAP) | (outcome.status == MEMORY_CAP)
         among &= ~capped | (progress.shown == largest(jnp.where(among, progress.shown, -jnp.inf)))
@@ -198,16 +208,16 @@ def _pick(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Pr
     return progress._replace(outcome=outcome._replace(rank=rank))
 
 
-def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) -> _Progress:
+def _play_stage(key: Array, game: Game, progress: _Progress) -> _Progress:
     """The learner asks, nature draws, the adversary edits, and the learner decides."""
-    active, touched, shown, behind, kept, state, size, outcome = progress
-    rank, means, labels, hide, reveal = seating
+    seating, active, touched, shown, behind, kept, state, size, outcome = progress
+    rank, means, hide, reveal = seating.rank, seating.means, seating.hide, seating.reveal
     number = outcome.stages + 1
     select_key, nature_key, attack_key, update_key = (derive(key, number, i) for i in range(_PICK))
 
     def view(estimates: Array, pulls: Array) -> View:
         pulls = hide(jnp.where(active, pulls, 0))
-        return View(number, hide(active), hide(estimates), labels, game.constants, pulls)
+        return View(number, hide(active), hide(estimates), seating.labels, game.constants, pulls)
 
     def decide(estimates: Array) -> tuple[Decision, Any]:
         (keep, stop), new_state = game.learner.update(update_key, view(estimates, after), state)
@@ -283,7 +293,7 @@ def _play_stage(key: Array, game: Game, seating: _Seating, progress: _Progress) 
         )
     behind = None if behind is None else after
     touched |= edit.count != 0
-    return _Progress(keep, touched, estimates, behind, kept, new_state, size, played)
+    return _Progress(seating, keep, touched, estimates, behind, kept, new_state, size, played)
 
 
 def _trimmed(game: Game, pulls: Array) -> Array:

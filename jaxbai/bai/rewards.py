@@ -1,10 +1,11 @@
 """The laws of rewards. Each holds every arm's parameters, and `arm` is a rank less one.
 
-`draw` maps random words onto rewards in order, so sorted words are sorted rewards. `trimmed` and
-`steepness` run on the host.
+A `sampler` maps random words onto rewards in order, so sorted words are sorted rewards. It looks
+its arms up once, outside any loop that calls it. `trimmed` and `steepness` run on the host.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
@@ -12,11 +13,16 @@ import numpy as np
 from jax import Array, lax
 from scipy import special
 
+from jaxbai.core.compiling import settle
 from jaxbai.core.draws import to_normals
 from jaxbai.core.records import record
 
 MEDIAN = 0.5 - 1e-9  # the trim that stands for a median on the host
 _FARTHEST = 8.5  # a normal score that 1e12 samples do not reach
+COMPARED = 8  # up to this many values of a table, comparing with each is quicker than a search
+
+Sampler = Callable[[Array], Array]  # from words to rewards
+Bend = Callable[[Array], Array]  # from normal scores to noise
 
 
 def _of(values: Any, arm: Array) -> Array:
@@ -39,11 +45,12 @@ class Normal:
         """A point near the arm's rewards, from which long sums are taken."""
         return mean
 
-    def draw(self, arm: Array, mean: Array, words: Array) -> Array:
-        return mean + self.scale(arm) * self.bend(arm, to_normals(words))
+    def sampler(self, arm: Array, mean: Array) -> Sampler:
+        scale, bend = self.scale(arm), self.bend(arm)
+        return lambda words: mean + scale * bend(to_normals(words))
 
-    def bend(self, arm: Array, score: Array) -> Array:
-        return score
+    def bend(self, arm: Array) -> Bend:
+        return lambda score: score
 
     def unbend(self, arm: Array, noise: Array) -> Array:
         return noise
@@ -86,7 +93,10 @@ class Student(Normal):
 
         return Student(sigma, np.float64(df), np.polynomial.chebyshev.chebinterpolate(ratio, 23))
 
-    def bend(self, arm: Array, score: Array) -> Array:
+    def bend(self, arm: Array) -> Bend:
+        return self._bent
+
+    def _bent(self, score: Array) -> Array:
         x = jnp.minimum(jnp.abs(score) * (2 / _FARTHEST) - 1, 1)
         first, *rest = self.series.astype(score.dtype)
         near = far = jnp.zeros_like(x)
@@ -97,7 +107,7 @@ class Student(Normal):
     def unbend(self, arm: Array, noise: Array) -> Array:
         def halve(_: Array, at: tuple[Array, Array]) -> tuple[Array, Array]:
             score, step = at
-            return jnp.where(self.bend(arm, score) < noise, score + step, score - step), step / 2
+            return jnp.where(self._bent(score) < noise, score + step, score - step), step / 2
 
         zero = jnp.zeros_like(noise)
         return lax.fori_loop(0, 40, halve, (zero, zero + _FARTHEST))[0]
@@ -114,9 +124,10 @@ class Skewed(Normal):
 
     support = (0.0, np.inf)
 
-    def bend(self, arm: Array, score: Array) -> Array:
-        shape = _of(self.shape, arm).astype(score.dtype)
-        return jnp.expm1(shape * (score - shape / 2)) / jnp.sqrt(jnp.expm1(shape**2))
+    def bend(self, arm: Array) -> Bend:
+        shape = _of(self.shape, arm)
+        scale = lax.rsqrt(jnp.expm1(shape**2))
+        return lambda score: jnp.expm1(shape * (score - shape / 2)) * scale
 
     def unbend(self, arm: Array, noise: Array) -> Array:
         shape = _of(self.shape, arm).astype(noise.dtype)
@@ -158,13 +169,28 @@ class Table:
         """One origin for all arms, so that equal rewards stay tied."""
         return jnp.broadcast_to(self.values[0, 0], mean.shape)
 
-    def draw(self, arm: Array, mean: Array, words: Array) -> Array:
+    def sampler(self, arm: Array, mean: Array) -> Sampler:
         size = self.values.shape[1]
-        place = jnp.zeros(words.shape, jnp.int32)
-        for power in reversed(range((size - 1).bit_length())):
-            further = jnp.minimum(place + 2**power, size - 1)
-            place = jnp.where(self.cuts.at[arm, further].get(mode="clip") <= words, further, place)
-        return self.values.at[arm, place].get(mode="clip")
+        if size <= COMPARED:
+            cuts, values = ([_of(c, arm) for c in table.T] for table in (self.cuts, self.values))
+
+            def compare(words: Array) -> Array:
+                words, reward = settle(words), values[0]
+                for cut, value in zip(cuts, values, strict=True):
+                    reward = jnp.where(cut <= words, value, reward)
+                return reward
+
+            return compare
+
+        def search(words: Array) -> Array:
+            place = jnp.zeros(words.shape, jnp.int32)
+            for power in reversed(range((size - 1).bit_length())):
+                further = jnp.minimum(place + 2**power, size - 1)
+                cut = self.cuts.at[arm, further].get(mode="clip")
+                place = settle(jnp.where(cut <= words, further, place))
+            return self.values.at[arm, place].get(mode="clip")
+
+        return search
 
     def trimmed(self, means: np.ndarray, trim: float) -> tuple[np.ndarray, np.ndarray]:
         if trim == 0:
@@ -183,6 +209,24 @@ class Table:
     def steepness(self, reach: float) -> float:
         """A table has no density, so this is the slope for normal rewards of its spread."""
         return Normal(self.sigma).steepness(reach)
+
+
+@record
+class Resampled(Table):
+    """A table whose rewards are also listed one by one, so that a draw needs no search."""
+
+    listed: Any  # [K, N] ascending, padded
+    sizes: Any  # [K] uint32, each below 2**16
+
+    def sampler(self, arm: Array, mean: Array) -> Sampler:
+        size, row = _of(self.sizes, arm), jnp.minimum(arm, self.sizes.size - 1)
+
+        def draw(words: Array) -> Array:
+            place = ((words >> 16) * size + ((words & 0xFFFF) * size >> 16)) >> 16
+            index = settle(row * self.listed.shape[1] + place.astype(jnp.int32))
+            return self.listed.ravel().at[index].get(mode="clip")
+
+        return draw
 
 
 Rewards = Normal | Table

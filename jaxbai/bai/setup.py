@@ -64,6 +64,11 @@ def checked_design(learner: Learner, problem: Problem) -> Design:
     check_number("trim", design.trim, 0, 0.5, hint="It is the share dropped at each end.")
     if check_count("groups", design.groups, 1, ordering.MAX_GROUPS) > 1:
         design = design._replace(trim=0)
+    if design.seats is not None:
+        seats = check_count("seats", design.seats, 1, 2**31 - 1)
+        if design.pooled:
+            raise InputError("A Design with seats cannot be pooled. Keep sums in the state.")
+        design = design._replace(seats=seats if seats < problem.num_arms else None)
     hint = "They go as 1/gap²: set the learner's pulls, or a larger assumed_gap."
     return design._replace(
         pulls=check_count("pulls (per arm and stage)", design.pulls, 1, MAX_PULLS, hint),
@@ -110,15 +115,16 @@ def assemble(
         check()
     shuffle = not order_free(learner)
     free = not shuffle and order_free(adversary)
-    widths = _widths(max(width, size), design) if free else (size,)
+    widths = _widths(max(width, size), design) if free else (design.seats or size,)
     adversary = traceable(pooled(adversary))
     habits = observe(adversary, widths[0], pulls, varied, instance.rewards.sigma.ndim > 0)
     way, by_arm = choice.choose(sampling, instance, design, habits, varied)
     if free and (design.random_order or habits.blind):
         widths = _widths(size, design)  # these draw by place, so no other cell may pad them
     widths = widths[:1] if isinstance(way, Pool) else widths
+    room = max(widths[0], _rounded(max(width, size)) if free and design.seats else size)
 
-    most_samples = pulls * size * design.max_stages
+    most_samples = pulls * (design.seats or size) * design.max_stages
     if design.max_samples is not None:
         most_samples = min(most_samples, design.max_samples + pulls * size)
     if most_samples >= 2**62:
@@ -138,11 +144,11 @@ def assemble(
         learner=traceable(learner),
         adversary=adversary,
         sampling=way,
-        means=_padded_means(instance, widths[0], real),
+        means=_padded_means(instance, room, real),
         rewards=_rewards(instance, real),
         support=np.array(instance.rewards.support, real),
         num_arms=np.int32(size),
-        ranks=np.resize(instance.ranks.astype(np.int32), widths[0]) if instance.tied else None,
+        ranks=np.resize(instance.ranks.astype(np.int32), room) if instance.tied else None,
         terms=Terms(
             Ratio.of(exact(epsilon)),
             whole(math.floor(exact(epsilon) * horizon)),
@@ -153,13 +159,13 @@ def assemble(
         constants=design.constants,
         max_stages=np.int32(design.max_stages),
         max_samples=None if design.max_samples is None else whole(design.max_samples),
+        seats=None if design.seats is None else np.int32(design.seats),
         widths=widths,
         first_alone=design.max_stages == 1 or (len(widths) > 1 and design.survivors is not None),
         pooled=design.pooled,
         even=design.even,
         punctual=design.punctual and len(widths) == 1,
         shuffle=shuffle,
-        labelled=_promises(learner, "place_free"),
         double=double,
     )
 
@@ -176,26 +182,28 @@ def _rewards(instance: Instance, real: type) -> Rewards:
 
 def order_free(player: Any) -> bool:
     """Whether the player's own class, not a parent, says that it treats all places alike."""
-    return _promises(player, "order_free")
-
-
-def _promises(player: Any, name: str) -> bool:
-    return vars(type(player)).get(name) is True
+    return vars(type(player)).get("order_free") is True
 
 
 def _widths(width: int, design: Design) -> tuple[int, ...]:
-    """Array sizes for stage 1 and for the later stages, rounded up to suit vector units."""
-
-    def rounded(size: float) -> int:
-        step = 8 if size <= 32 else 32
-        return math.ceil(size / step) * step
-
-    first = rounded(width)
+    """Array sizes for stage 1 and for the later stages."""
+    if design.seats:  # few distinct sizes, so that a grid of budgets shares programs
+        return (max(16, 1 << (design.seats - 1).bit_length()),)
+    first = _rounded(width)
     if design.max_stages == 1 or first <= 32:
         return (first,)
     if design.survivors is None:
-        return (first, rounded(first**0.5)) if design.shrinks and first > 64 else (first,)
+        if not design.shrinks or first <= 64:
+            return (first,)
+        steps = 1 if first <= 2048 else 3  # each costs a compilation, which only many arms repay
+        return first, *(_rounded(first ** (1 - (s + 1) / steps / 2)) for s in range(steps))
     # Few distinct shares, so that a grid of budgets shares a program: 0.29 covers epsilon <= 0.1.
     share = next(share for share in (0.29, 0.51, 1) if design.survivors <= share * width + 1)
-    second = rounded(min(share * width + 1, first))
-    return (first, second) if second <= 64 else (first, second, rounded(second / 10))
+    second = _rounded(min(share * width + 1, first))
+    return (first, second) if second <= 64 else (first, second, _rounded(second / 10))
+
+
+def _rounded(size: float) -> int:
+    """Up to a size that suits vector units."""
+    step = 8 if size <= 16 else 32
+    return math.ceil(size / step) * step

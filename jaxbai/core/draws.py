@@ -27,7 +27,7 @@ def threefry(key: Array, first: ArrayLike, second: ArrayLike = 0) -> tuple[Array
 
     JAX runs the rounds as a loop on a CPU. Written out, they fuse with the code that uses them.
     """
-    k0, k1 = jax.random.key_data(key)
+    k0, k1 = jnp.unstack(jax.random.key_data(key), axis=-1)
     schedule = (k0, k1, k0 ^ k1 ^ np.uint32(0x1BD11BDA))
     a, b = jnp.broadcast_arrays(*(jnp.asarray(c).astype(jnp.uint32) for c in (first, second)))
     return _rounds(schedule, a + k0, b + k1)
@@ -46,13 +46,20 @@ def _rounds(schedule: tuple[Array, Array, Array], a: Array, b: Array) -> tuple[A
 
 def derive(key: Array, first: ArrayLike, second: ArrayLike = 0) -> Array:
     """An independent key for each pair of counters."""
-    words = jnp.stack(threefry(key, first, second), axis=-1)
-    return jax.random.wrap_key_data(settle(words), impl="threefry2x32")
+    words = jnp.stack(settle(threefry(key, first, second)), axis=-1)
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
 def bits(key: Array, first: ArrayLike, second: ArrayLike = 0) -> Array:
     """One random 32-bit word for each pair of counters."""
     return threefry(key, first, second)[0]
+
+
+def mixed(word: Array) -> Array:
+    """MurmurHash3's finaliser: a bijection that keeps 0, at a tenth of Threefry's cost."""
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        word = (word ^ (word >> shift)) * np.uint32(factor)
+    return word ^ (word >> 16)
 
 
 def below(key: Array, limit: ArrayLike) -> Array:

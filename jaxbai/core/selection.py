@@ -11,10 +11,9 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.typing import ArrayLike
 
 from jaxbai.core.compiling import settle
-from jaxbai.core.draws import bits
+from jaxbai.core.draws import bits, mixed
 
 _FEW = 32  # up to this many entries, comparing all pairs is quickest to compile and to run
-_PAIRED = 512  # and up to this many, it is quicker than a sort
 _STEPS = 12  # about the passes that a bisection takes
 
 
@@ -52,11 +51,9 @@ def count_before(mask: Array) -> Array:
     >>> count_before(jnp.array([True, False, True, True])).tolist()
     [0, 1, 1, 2]
     """
-    if mask.size <= _FEW:
-        return _sum_before(mask.astype(jnp.int32))
     # Packed into words, the running total is 32 times shorter than a cumsum of the mask.
-    place = np.uint32(1) << np.arange(32, dtype=np.uint32)
-    rows = jnp.pad(mask, (0, -mask.size % 32)).reshape(-1, 32)
+    place = np.uint32(1) << np.arange(min(mask.size, 32), dtype=np.uint32)
+    rows = jnp.pad(mask, (0, -mask.size % place.size)).reshape(-1, place.size)
     words = jnp.sum(jnp.where(rows, place, 0), axis=1, dtype=jnp.uint32)
     earlier_words = _sum_before(lax.population_count(words))
     before = earlier_words[:, None] + lax.population_count(words[:, None] & (place - 1))
@@ -153,25 +150,9 @@ def draw_one(key: Array, among: Array, labels: Array) -> Array:
     return among & (lot == highest(lot))
 
 
-def shuffled(key: Array, size: int) -> Array:
-    """The numbers below `size`, in a uniformly random order.
-
-    >>> sorted(shuffled(jax.random.key(0), 4).tolist())
-    [0, 1, 2, 3]
-    """
-    index = jnp.arange(size, dtype=jnp.int32)
-    if size > _PAIRED:
-        return jax.random.permutation(key, index)
-    lot = settle(bits(key, index) >> 1)
-    return settle(jax.vmap(lambda own, place: count(lot < own + (index < place)))(lot, index))
-
-
 def _lot(key: Array, labels: Array) -> Array:
     """A different random positive word for each label."""
-    word = (labels.astype(jnp.uint32) + settle(bits(key, 0) >> 1)) + 1
-    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):  # MurmurHash3's bijective finaliser
-        word = (word ^ (word >> shift)) * np.uint32(factor)
-    return word ^ (word >> 16)
+    return mixed((labels.astype(jnp.uint32) + settle(bits(key, 0) >> 1)) + 1)
 
 
 def _ordered(scores: Array) -> Array:
@@ -208,20 +189,44 @@ def _bisect(
     return cut, found == inexact
 
 
-def map_where(function: Callable[..., Array], mask: Array, block: int, *arrays: Array) -> Array:
-    """`vmap(function)(*arrays)` where the mask is true and 0 elsewhere, `block` entries at a time.
+def map_where(
+    function: Callable[[Any, Any], Array], shared: Any, mask: Array, arrays: Any, others: Array
+) -> Array:
+    """`function(shared, arrays)` where the mask is true, and `others` elsewhere.
 
-    The time goes with the number of true entries and the memory with `block`.
+    The function gets a block of entries at a time, and must treat each on its own. The time goes
+    with the number of true entries, since under `vmap` the entries of all trials share the blocks.
     """
-    block = min(block, mask.size)
-    index = positions(mask, mask.size + -mask.size % block).reshape(-1, block)
 
-    def step(number: Array, out: Array) -> Array:
-        rows = (array.at[index[number]].get(mode="clip") for array in arrays)
-        return out.at[index[number]].set(jax.vmap(function)(*rows), mode="drop")
+    def blocks(shared: Any, mask: Array, arrays: Any, others: Array) -> Array:
+        cached = 128 if mask.size <= 2048 else 512
+        size = min(cached if jax.default_backend() == "cpu" else 2**20, mask.size)
+        index, wanted = positions(mask, mask.size), count(mask)
 
-    blocks = (count(mask) + block - 1) // block
-    return lax.fori_loop(jnp.int32(0), blocks, step, jnp.zeros(mask.size, arrays[0].dtype))
+        def step(number: Array, out: Array) -> Array:
+            # The last block repeats its last entry, so that no other can lengthen its loops.
+            own = settle(index[jnp.minimum(number * size + jnp.arange(size), wanted - 1)])
+            rows = jax.tree.map(lambda array: jnp.take(array, own, 0, mode="clip"), arrays)
+            found = settle(function(shared, settle(rows))).astype(out.dtype)
+            return out.at[own].set(found, mode="promise_in_bounds")
+
+        return lax.fori_loop(jnp.int32(0), (wanted + size - 1) // size, step, others)
+
+    together = jax.custom_batching.custom_vmap(blocks)
+
+    @together.def_vmap
+    def joined(size: int, batched: Any, *inputs: Any) -> tuple[Array, bool]:
+        if any(jax.tree.leaves(batched[0])):
+            axes = jax.tree.map(lambda varies: 0 if varies else None, tuple(batched))
+            return jax.vmap(blocks, axes)(*inputs), True
+
+        def join(array: Array, varies: bool) -> Array:
+            return lax.collapse(array if varies else lax.broadcast(array, (size,)), 0, 2)
+
+        flat = jax.tree.map(join, inputs[1:], tuple(batched[1:]))
+        return together(inputs[0], *flat).reshape(size, -1), True
+
+    return together(shared, mask, arrays, others)
 
 
 def sort_with_numpy(context: Any, out: Any, rows: Any) -> None:

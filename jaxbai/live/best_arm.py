@@ -55,7 +55,9 @@ class BestArm(Experiment):
         self._design = assumptions.design_for(self.learner, size, **self._settings)
         self.stage, self.status = 0, "running"
         self.best: str | None = None
-        self._active, self._estimates = np.ones(size, bool), np.full(size, -np.inf)
+        self._active, self._estimates = np.zeros(size, bool), np.full(size, -np.inf)
+        self._called = 0  # the arms that have had a seat, in the learner's order
+        self._admit()
         self._behind, self._told = np.zeros((2, size), np.int64)
         self._samples: dict[int, list[np.ndarray]] = {}  # those that the next estimates rest on
         with jax.enable_x64(True):
@@ -92,7 +94,8 @@ class BestArm(Experiment):
     def table(self) -> pd.DataFrame:
         """Each arm's samples so far, its latest estimate, and whether it is in contention."""
         estimates = np.where(self._estimates > -np.inf, self._estimates, np.nan)
-        columns = {"samples": self._told, "estimate": estimates, "in_contention": self._active}
+        left = self._active | (self._order.argsort() >= self._called) & (not self.done)
+        columns = {"samples": self._told, "estimate": estimates, "in_contention": left}
         return pd.DataFrame({"arm": self.arms} | columns, copy=True)
 
     def replay(self, log: list[list[Any]]) -> None:
@@ -133,6 +136,11 @@ class BestArm(Experiment):
         labels: Any = np.arange(len(self.arms), dtype=np.int32)
         return View(np.int32(self.stage), *seen[:2], labels, self._design.constants, seen[2])  # type: ignore[arg-type, call-arg]
 
+    def _admit(self) -> None:
+        free = (self._design.seats or len(self.arms)) - self._active.sum()
+        self._active[self._order[self._called : self._called + free]] = True
+        self._called += free
+
     def _begin(self) -> None:
         self.stage += 1
         asked: Any = self._design.pulls
@@ -170,6 +178,7 @@ class BestArm(Experiment):
                 self.status = "stage-cap" if self.stage >= design.max_stages else "sample-cap"
                 self.best = self.arms[left[self._estimates[left].argmax()]]
             else:
+                self._admit()
                 self._begin()
 
 

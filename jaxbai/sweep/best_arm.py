@@ -25,7 +25,7 @@ from jaxbai.sweep.engine import Task
 from jaxbai.sweep.grid import Cell
 
 NAME = "best-arm"
-BEHAVIOUR = 3
+BEHAVIOUR = 4
 CATALOG = {
     "arms": by_name(
         bai.Ladder,
@@ -128,6 +128,7 @@ def _ready(cell: Cell, width: int, sampling: str) -> Ready:
     alone = design.max_samples is not None and size <= 32
     width = 0 if own_code or alone else width
     game = setup.assemble(instance, cell.learner, design, cell.adversary, epsilon, sampling, width)
+    partial = design.even or design.seats
     facts = {
         "num_arms": size,
         "epsilon": float(epsilon),
@@ -137,7 +138,7 @@ def _ready(cell: Cell, width: int, sampling: str) -> Ready:
         "guarantee": design.guarantee,
         "failure_chance": design.failure,
         # Theorem 1 is about learners that sample every arm in contention in every stage.
-        "impossibility": None if design.even else theory.impossibility(size, epsilon, design.trim),
+        "impossibility": None if partial else theory.impossibility(size, epsilon, design.trim),
         "sampling": game.sampling.name,
         "precision": "float64" if game.double else "float32",
     }
@@ -146,10 +147,14 @@ def _ready(cell: Cell, width: int, sampling: str) -> Ready:
     held, work = game.sampling.footprint(game.widths[0])
     if hasattr(cell.learner, "select") and not isinstance(game.sampling, Pool):
         # Such trials can take many stages, and a batch waits for its slowest.
-        held *= 2 if design.pooled else 1  # for its sums and counts
+        held *= 2 if design.pooled and not design.shrinks else 1  # for its sums and counts
         held, work = max(held, 128), work * 64
+    if design.seats:  # a trial holds its queue, and plays a stage for every few arms
+        held, work = max(held, game.means.size // 64), work * 2 * game.means.size // game.widths[0]
     stages = getattr(game.sampling, "stages", None)
-    alone = alone and isinstance(stages, Fast) and not stages.by_arm and not game.shuffle
+    alone = (
+        alone and isinstance(stages, Fast) and not (stages.few or stages.many) and not game.shuffle
+    )
     task = Task(play, game, seed, game.double, held, 10**5 if alone else work, own_code, alone)
     return Ready(task, facts, _digest(instance), names=_names(instance))
 

@@ -9,7 +9,6 @@ from jaxbai.bai.learners.uniform import UniformSampling, breakdown, expected_bud
 from jaxbai.bai.protocol import Decision, Design, Problem, View
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.core.records import record
-from jaxbai.core.selection import count
 
 
 @record
@@ -22,7 +21,7 @@ class Knockout(UniformSampling):
     assumed_epsilon: float | None = None
     group_size: int | None = None
 
-    place_free = True
+    order_free = True
 
     def depth(self, problem: Problem, trim: float) -> int:
         return 1
@@ -44,12 +43,13 @@ class Knockout(UniformSampling):
                 f"below {price / (2 * pulls):g}; got {float(epsilon):g}. Lower it, or give the "
                 "learner a group_size and do without its guarantee."
             )
+        stages = math.ceil((size - 1) / (group - 1))
         return Design(
             pulls,
-            constants=(pulls, group),
-            max_stages=math.ceil((size - 1) / (group - 1)),
+            constants=stages,
+            max_stages=stages,
             guarantee=1 if problem.epsilon * pulls * group < price and resists(problem) else None,
-            even=True,
+            seats=group,
             punctual=True,
             **self.ranking(problem, estimator),
         )
@@ -57,11 +57,5 @@ class Knockout(UniformSampling):
     def init(self, view: View) -> None:
         return None
 
-    def select(self, key: Array, view: View, state: None) -> Array:
-        pulls, group = view.constants
-        return pulls * (view.labels <= view.stage * (group - 1))  # the labels come shuffled
-
     def update(self, key: Array, view: View, state: None) -> tuple[Decision, None]:
-        played = view.pulls > 0
-        keep = view.top(key, 1, among=played) | ~played
-        return Decision(keep, stop=count(view.active & ~played) == 0), None
+        return Decision(view.top(key, 1), stop=view.stage == view.constants), None

@@ -1,7 +1,5 @@
 """Choosing the way of sampling that suits the rewards, the estimator and the adversary."""
 
-import dataclasses
-
 import numpy as np
 
 from jaxbai.bai.arms import Instance
@@ -13,6 +11,7 @@ from jaxbai.bai.rewards import Normal
 from jaxbai.bai.sampling import law
 from jaxbai.bai.sampling.fast import Fast, few_pulls
 from jaxbai.bai.sampling.grouped import Grouped
+from jaxbai.bai.sampling.held import Held
 from jaxbai.bai.sampling.plain import Plain
 from jaxbai.bai.sampling.pool import Pool
 from jaxbai.bai.sampling.request import Sampling
@@ -26,7 +25,7 @@ MEMORY, MAX_MEMORY = 2**23, 2**27  # samples kept for a pooled trimmed mean
 def choose(
     choice: str, instance: Instance, design: Design, habits: Habits, varied: bool
 ) -> tuple[Sampling, bool]:
-    """The sampling, and whether it draws Beta or binomial variables."""
+    """The sampling, and whether it needs 64 bits for over a million pulls."""
     check_choice("sampling", choice, ("auto", "fast", "plain"))
     pool = design.pooled and design.trim > 0
     reads = habits.reads_samples or (habits.reads_estimates and (habits.plans or pool))
@@ -39,39 +38,44 @@ def choose(
         return _pool(instance, design, habits, reads, choice), True
     size, pulls = instance.means.size * design.groups, -(-design.pulls // design.groups)
     varied = (varied and not design.even) or design.groups > 1
-    stages: Plain | Fast
-    if reads or choice == "plain":
-        stages = _plain(pulls, design.trim, varied, habits, size)
+    stages: Held | Plain | Fast
+    if habits.reads_samples:
+        stages = _held(pulls, design.trim, varied, size)
+    elif reads or choice == "plain":
+        _check_samples(pulls)
+        stages = Plain(16 ** -(-pulls.bit_length() // 4), design.trim == 0)
     else:
         stages = _fast(instance, pulls, design.trim, varied, habits)
     way: Sampling = Running(stages) if design.pooled else stages
     if design.groups > 1:
         way = Grouped(way, design.groups, design.pulls * habits.reads_samples)
-    return way, isinstance(stages, Fast) and stages.by_arm
+    return way, isinstance(stages, Plain) or (isinstance(stages, Fast) and stages.many)
 
 
-def _plain(pulls: int, trim: float, varied: bool, habits: Habits, size: int) -> Plain:
-    held = pulls * size if habits.reads_samples else pulls
-    if held > MAX_HELD:
+def _check_samples(samples: int) -> None:
+    if samples > MAX_HELD:
         raise InputError(
-            f"Plain sampling would hold {held:,} samples at once, and the limit is "
+            f"Plain sampling would draw {samples:,} samples at once, and the limit is "
             f"{MAX_HELD:,}. Lower the learner's pulls or budget, or use fast sampling with an "
             "adversary that does not read the samples."
         )
+
+
+def _held(pulls: int, trim: float, varied: bool, size: int) -> Held:
+    _check_samples(pulls * size)
     # Fewer pulls can keep one more sample, where the floor drops a step.
-    window = min(pulls - 2 * trimmed_count(pulls, trim) + varied, pulls)
-    return Plain(pulls, window, habits.reads_samples, habits.reads_estimates, trim == 0)
+    return Held(pulls, min(pulls - 2 * trimmed_count(pulls, trim) + varied, pulls), trim == 0)
 
 
 def _fast(instance: Instance, pulls: int, trim: float, varied: bool, habits: Habits) -> Fast:
     normal, averaged = type(instance.rewards) is Normal, trim == 0
     fitted = normal and not varied and not habits.blind
     by_arm = habits.plans or not (fitted or (normal and averaged))
-    few = by_arm and pulls <= few_pulls(instance.rewards, averaged)
+    many = pulls > few_pulls(instance.rewards, averaged)
     return Fast(
         law=law.fit(pulls, trimmed_count(pulls, trim)).astype(np.float32) if fitted else None,
-        few=_plain(pulls, trim, varied, habits, 1) if few else None,
-        by_arm=by_arm,
+        few=by_arm and (varied or not many),
+        many=by_arm and many,
         averaged=averaged,
     )
 
@@ -84,7 +88,7 @@ def _pool(instance: Instance, design: Design, habits: Habits, reads: bool, choic
         leads, spread = reading(instance, design.trim)
         # Two independent looks at a difference of estimates agree to eight standard errors.
         lag += 16 * max(spread, instance.sigma) / first**0.5
-        pilot = dataclasses.replace(_fast(instance, first, design.trim, False, habits), few=None)
+        pilot = _fast(instance, first, design.trim, False, habits)
         contenders = 1 + int(np.sum(np.cumsum(np.maximum(leads, 0)) <= lag))
     needed = first * contenders * (contenders > 1)
     roomy = min(max(MEMORY, 1 << (2 * needed).bit_length()), MAX_MEMORY)
@@ -95,8 +99,15 @@ def _pool(instance: Instance, design: Design, habits: Habits, reads: bool, choic
             f"(at most {MAX_MEMORY:,}). Shorten the warm-up, raise the memory, or use fewer arms."
         )
     heavy = (design.horizon or 0) - first * size + needed > 2**16
-    reader = None
-    if reads:
-        reader = _plain(design.pulls, design.trim, True, habits._replace(reads_samples=True), size)
+    reader = _held(design.pulls, design.trim, True, size) if reads else None
     page = min(1024 if heavy else 512, max(16, 1 << (2**21 // size).bit_length() >> 1))
-    return Pool(pilot, np.float32(lag), reader, memory, page, design.trim == 0.5, heavy)
+    return Pool(
+        pilot,
+        np.float32(lag),
+        reader,
+        habits.reads_estimates,
+        memory,
+        page,
+        design.trim == 0.5,
+        heavy,
+    )

@@ -10,11 +10,12 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbai.bai.budget import Edit, Prices
+from jaxbai.bai.estimators import edited
 from jaxbai.bai.protocol import Blind, Move, Takeover
 from jaxbai.bai.sampling import pages
 from jaxbai.bai.sampling.fast import Fast
+from jaxbai.bai.sampling.held import Held
 from jaxbai.bai.sampling.pages import Chain, Pages
-from jaxbai.bai.sampling.plain import Plain, samples_at
 from jaxbai.bai.sampling.request import Arm, Request, Result
 from jaxbai.core.binomial import beta
 from jaxbai.core.draws import bits, derive, to_uniform
@@ -38,7 +39,8 @@ class Pool:
 
     pilot: Fast | None  # draws stage 1 ahead, to find the arms that are sure to be dropped
     lag: ArrayLike  # those are this far behind
-    reader: Plain | None  # holds a stage's samples, if the adversary reads them or the estimates
+    reader: Held | None  # holds a stage's samples, if the adversary reads them or the estimates
+    previewed: bool = jax.tree.static()  # whether it reads the estimates
     memory: int = jax.tree.static()
     page: int = jax.tree.static()
     median: bool = jax.tree.static()
@@ -73,9 +75,8 @@ class PoolDraw:
     def __init__(self, pool: Pool, request: Request) -> None:
         self.pool, self.request, self.kept = pool, request, request.kept
         if pool.reader is not None:
-            self.held = pool.reader(request)
-            self.samples = self.held.samples
-            if pool.reader.previewed:  # write the clean samples, to be overwritten
+            self.samples = pool.reader(request).samples
+            if pool.previewed:  # write the clean samples, to be overwritten
                 none = jnp.zeros_like(request.arms.pulls), jnp.zeros_like(request.arms.mean)
                 self.estimates, clean, _ = self._keep(request.pulled, *none, blind=False)
                 written = clean.pages._replace(used=self.kept.pages.used)
@@ -107,7 +108,7 @@ class PoolDraw:
         hope = ahead
         if isinstance(move, Takeover):  # one that is paid in part leaves a clean sample, at most
             unpaid = (edit.count != 0) & (jnp.abs(edit.count) <= arms.trimmed)
-            highest = rewards.draw(arms.number, arms.mean, _to_word(jnp.ones_like(ahead)))
+            highest = rewards.sampler(arms.number, arms.mean)(_to_word(jnp.ones_like(ahead)))
             ahead, hope = jnp.where(unpaid, -jnp.inf, ahead), jnp.where(unpaid, highest, ahead)
         wanted = pulled & (hope >= ahead.max() - self.pool.lag)
         alone = count(wanted) == 1
@@ -132,7 +133,7 @@ class PoolDraw:
             )
 
             def guess(share: Array) -> Array:
-                return rewards.draw(arm.number, arm.mean, _to_word(share)) - origin
+                return rewards.sampler(arm.number, arm.mean)(_to_word(share)) - origin
 
             found = origin + pages.trimmed_mean(written, chain, trimmed, guess, self.pool.median)
             heads, estimates = kept.heads.at[place], kept.estimates.at[place]
@@ -146,7 +147,7 @@ class PoolDraw:
     def _source(self, place: Array, arm: Arm, count: Array, value: Array, blind: bool) -> Source:
         key, rewards, *_ = self.request
         if self.pool.reader is not None:
-            return lambda i: samples_at(rewards, self.held.words[place], arm, i, count, value)
+            return lambda i: edited(self.samples[place], arm.pulls, i, count, value)
         # The samples that an edit leaves are independent, beyond the last one that it replaces.
         size = jnp.abs(count)
         cut = jnp.float32(0)
@@ -163,7 +164,7 @@ class PoolDraw:
             if not blind:
                 share = (1 - cut) * to_uniform(words) + jnp.where(count > 0, cut, 0)
                 words = jnp.where(size > 0, _to_word(share), words)
-            return jnp.where(index < size, value, rewards.draw(arm.number, arm.mean, words))
+            return jnp.where(index < size, value, rewards.sampler(arm.number, arm.mean)(words))
 
         return source
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -32,12 +33,26 @@ class Request(NamedTuple):
     before: Any = None  # [K] pulls in earlier stages, if estimates are pooled
     kept: Any = None  # what the sampling has kept of those
 
-    def each(self, function: Callable[..., Array], mask: Array, block: int, *more: Array) -> Array:
-        """`function(arm, *more)` for the masked arms, `block` at a time, and 0 for the others."""
-        size = len(self.arms)
-        return map_where(
-            lambda *row: function(Arm(*row[:size]), *row[size:]), mask, block, *self.arms, *more
-        )
+    def each(
+        self, function: Callable[..., Array], mask: Array, others: Any, *more: Array, **options: Any
+    ) -> Array:
+        """`function(keys, rewards, arms, *more)` for blocks of the masked arms; else `others`."""
+
+        def on_block(rewards: Rewards, block: Any) -> Array:
+            words, *rest = block
+            keys = jax.random.wrap_key_data(words, impl="threefry2x32")
+            return function(keys, rewards, *rest, **options)
+
+        words = jnp.broadcast_to(jax.random.key_data(self.key), (mask.size, 2))
+        others = jnp.broadcast_to(jnp.asarray(others, self.arms.mean.dtype), mask.shape)
+        return map_where(on_block, self.rewards, mask, (words, self.arms, *more), others)
+
+    def overruled(self, move: protocol.Move, edit: Edit, clean: Array) -> "Result":
+        """The estimates after a takeover or a forgery, which leaves nothing of an arm's samples."""
+        found = edit.value
+        if isinstance(move, protocol.Takeover):  # one kept sample is far, and the others vanish
+            found /= jnp.maximum(self.arms.pulls - 2 * self.arms.trimmed, 1)
+        return Result(jnp.where(edit.count != 0, found, clean))
 
 
 class Result(NamedTuple):

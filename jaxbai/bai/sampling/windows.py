@@ -7,7 +7,6 @@ Everything here is in standard units, and in float64 when JAX has it turned on.
 """
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -16,15 +15,13 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.special import ndtr, ndtri
 
-from jaxbai.bai.rewards import Normal
+from jaxbai.bai.rewards import Bend, Normal
 from jaxbai.bai.sampling.request import Arm
 from jaxbai.core.binomial import beta, binomial
 from jaxbai.core.draws import bits, derive, to_normal, to_uniform
 
 DRAWN = 2048  # up to this many samples inside a window are drawn; more go by the limit law
 _ROW = 16
-
-Bend = Callable[[Array], Array]
 
 
 class Span(NamedTuple):
@@ -66,8 +63,10 @@ def estimate(
     from_under = jnp.clip(under - removed - trimmed, 0, kept)
     from_over = jnp.clip(drawn - trimmed - jnp.maximum(under, removed), 0, kept)
 
+    own = rewards.bend(number)
+
     def bend(score: Array) -> Array:
-        return rewards.bend(number, side * score)
+        return own(side * score)
 
     sums = jax.vmap(functools.partial(window_sum, bend, type(rewards) is not Normal))(
         derive(window_key, jnp.arange(2)),
