@@ -1,6 +1,8 @@
 """Trials per CPU second of the other best-arm learners: `jaxbai.run` beside a Numba loop.
 
 python experiments/benchmarks/field.py [LEARNER...] [NUMBER OF ARMS...]
+
+By default it plays 7, 333 and 20,000 arms. It also knows 16 and 200.
 """
 
 import functools
@@ -127,14 +129,16 @@ def wanted(name, names) -> bool:
 
 def main() -> None:
     heading("Learner", "Arms")
-    for title, arms in ARMS.items():
-        instance = arms.build()
+    for title in [title for title in ARMS if title in sys.argv] or ["7", "333", "20,000"]:
+        instance = (arms := ARMS[title]).build()
         field = {name_of(learner): learner for learner in learners(instance.means.size)}
         for name, learner in field.items():
-            if wanted(name, field) and wanted(title, ARMS):
+            if wanted(name, field):
                 trial, constants = loop_for(learner, instance)
                 law = instance.means.astype(np.float32), np.float32(instance.sigma)
-                least = 4 if trial is loops.robust_race or instance.means.size > 10**4 else 256
+                least = 8 if title == "20,000" and trial is not loops.knockout else 256
+                if trial is loops.robust_race:
+                    least = 4 if title == "16" else 128
                 game = arms, learner, "none"
                 compare(f"`{name}` | {title}", game, trial, (*law, *constants), least)
 

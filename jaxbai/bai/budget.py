@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbai.bai.protocol import Commitment, Contamination, Forgery, Move, Plan, Stage, Takeover
@@ -109,7 +109,7 @@ def _serve_whole(move: Takeover | Forgery, pulled: Array, price: Array, budget: 
         return jnp.where(_spent_before(cost, move.worst_first) + cost <= budget, cost, 0)
     before = count_before(wanted)  # at one price, counting arms is much faster than a cumsum
     queue = jnp.where(move.worst_first, before[-1] + wanted[-1] - 1 - before, before)
-    return jnp.where(queue < budget // price, cost, 0)
+    return jnp.where(queue < lax.div(budget, price), cost, 0)
 
 
 def _spent_before(cost: Array, worst_first: ArrayLike) -> Array:

@@ -222,6 +222,7 @@ class Resampled(Table):
         size, row = _of(self.sizes, arm), jnp.minimum(arm, self.sizes.size - 1)
 
         def draw(words: Array) -> Array:
+            words = settle(words)
             place = ((words >> 16) * size + ((words & 0xFFFF) * size >> 16)) >> 16
             index = settle(row * self.listed.shape[1] + place.astype(jnp.int32))
             return self.listed.ravel().at[index].get(mode="clip")

@@ -17,6 +17,7 @@ from jaxbai.bai.referee import Game
 from jaxbai.bai.rewards import Normal, Rewards
 from jaxbai.bai.sampling import choice
 from jaxbai.bai.sampling.pool import Pool
+from jaxbai.bai.widths import rounded, widths_for
 from jaxbai.core.checks import InputError, check_count, check_number
 from jaxbai.core.exact import Ratio, exact
 from jaxbai.core.records import traceable
@@ -115,14 +116,14 @@ def assemble(
         check()
     shuffle = not order_free(learner)
     free = not shuffle and order_free(adversary)
-    widths = _widths(max(width, size), design) if free else (design.seats or size,)
+    widths = widths_for(max(width, size), design) if free else (design.seats or size,)
     adversary = traceable(pooled(adversary))
     habits = observe(adversary, widths[0], pulls, varied, instance.rewards.sigma.ndim > 0)
-    way, by_arm = choice.choose(sampling, instance, design, habits, varied)
+    way, delicate = choice.choose(sampling, instance, design, habits, varied)
     if free and (design.random_order or habits.blind):
-        widths = _widths(size, design)  # these draw by place, so no other cell may pad them
+        widths = widths_for(size, design)  # these draw by place, so no other cell may pad them
     widths = widths[:1] if isinstance(way, Pool) else widths
-    room = max(widths[0], _rounded(max(width, size)) if free and design.seats else size)
+    room = max(widths[0], rounded(max(width, size)) if free and design.seats else size)
 
     most_samples = pulls * (design.seats or size) * design.max_stages
     if design.max_samples is not None:
@@ -137,7 +138,7 @@ def assemble(
     double = bool(
         max(most_samples, design.max_samples or 0, horizon) >= 2**31
         or resolution > min(instance.gap, design.tolerance) / 4096
-        or ((by_arm or habits.blind or design.random_order) and pulls > 10**6)  # binomial and Beta
+        or ((delicate or habits.blind or design.random_order) and pulls > 10**6)
     )
     real, whole = (np.float64, np.int64) if double else (np.float32, np.int32)
     return Game(
@@ -183,27 +184,3 @@ def _rewards(instance: Instance, real: type) -> Rewards:
 def order_free(player: Any) -> bool:
     """Whether the player's own class, not a parent, says that it treats all places alike."""
     return vars(type(player)).get("order_free") is True
-
-
-def _widths(width: int, design: Design) -> tuple[int, ...]:
-    """Array sizes for stage 1 and for the later stages."""
-    if design.seats:  # few distinct sizes, so that a grid of budgets shares programs
-        return (max(16, 1 << (design.seats - 1).bit_length()),)
-    first = _rounded(width)
-    if design.max_stages == 1 or first <= 32:
-        return (first,)
-    if design.survivors is None:
-        if not design.shrinks or first <= 64:
-            return (first,)
-        steps = 1 if first <= 2048 else 3  # each costs a compilation, which only many arms repay
-        return first, *(_rounded(first ** (1 - (s + 1) / steps / 2)) for s in range(steps))
-    # Few distinct shares, so that a grid of budgets shares a program: 0.29 covers epsilon <= 0.1.
-    share = next(share for share in (0.29, 0.51, 1) if design.survivors <= share * width + 1)
-    second = _rounded(min(share * width + 1, first))
-    return (first, second) if second <= 64 else (first, second, _rounded(second / 10))
-
-
-def _rounded(size: float) -> int:
-    """Up to a size that suits vector units."""
-    step = 8 if size <= 16 else 32
-    return math.ceil(size / step) * step

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 
@@ -70,4 +70,5 @@ class Ratio(NamedTuple):
         p, q = (jnp.asarray(part, count.dtype) for part in self)
         guess = (count.astype(float) * (p.astype(float) / q.astype(float))).astype(count.dtype)
         # Both products may wrap around, but their true difference is small enough to survive it.
-        return guess + (count * p - guess * q) // q
+        rest = count * p - guess * q
+        return guess + lax.div(rest + (rest < 0), q) - (rest < 0)  # `//` would divide twice

@@ -200,7 +200,7 @@ def map_where(
 
     def blocks(shared: Any, mask: Array, arrays: Any, others: Array) -> Array:
         cached = 128 if mask.size <= 2048 else 512
-        size = min(cached if jax.default_backend() == "cpu" else 2**20, mask.size)
+        size = min(cached if jax.default_backend() == "cpu" else 2**18, mask.size)
         index, wanted = positions(mask, mask.size), count(mask)
 
         def step(number: Array, out: Array) -> Array:
@@ -210,7 +210,7 @@ def map_where(
             found = settle(function(shared, settle(rows))).astype(out.dtype)
             return out.at[own].set(found, mode="promise_in_bounds")
 
-        return lax.fori_loop(jnp.int32(0), (wanted + size - 1) // size, step, others)
+        return lax.fori_loop(jnp.int32(0), lax.div(wanted + size - 1, np.int32(size)), step, others)
 
     together = jax.custom_batching.custom_vmap(blocks)
 

@@ -137,7 +137,7 @@ def _ready(cell: Cell, width: int, sampling: str) -> Ready:
         "estimated_by": str(Estimator(design.trim, design.groups)),
         "guarantee": design.guarantee,
         "failure_chance": design.failure,
-        # Theorem 1 is about learners that sample every arm in contention in every stage.
+        # Theorem 1 is about learners that sample every arm not yet dropped in every stage.
         "impossibility": None if partial else theory.impossibility(size, epsilon, design.trim),
         "sampling": game.sampling.name,
         "precision": "float64" if game.double else "float32",
@@ -148,6 +148,8 @@ def _ready(cell: Cell, width: int, sampling: str) -> Ready:
     if hasattr(cell.learner, "select") and not isinstance(game.sampling, Pool):
         # Such trials can take many stages, and a batch waits for its slowest.
         held *= 2 if design.pooled and not design.shrinks else 1  # for its sums and counts
+        if design.shrinks:  # most stages are narrow, and they need a batch to fill them
+            held = min(held, max(held // 8, 512))
         held, work = max(held, 128), work * 64
     if design.seats:  # a trial holds its queue, and plays a stage for every few arms
         held, work = max(held, game.means.size // 64), work * 2 * game.means.size // game.widths[0]

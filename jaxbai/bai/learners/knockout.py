@@ -15,7 +15,7 @@ from jaxbai.core.records import record
 class Knockout(UniformSampling):
     """Plays the last winner against a few new arms in each stage: too few to fund a takeover.
 
-    Theorem 1 needs every arm in contention to be sampled in every stage, so it does not apply.
+    Theorem 1 needs every arm not yet dropped to be sampled in every stage, so it does not apply.
     """
 
     assumed_epsilon: float | None = None

@@ -43,13 +43,18 @@ def choose(
         stages = _held(pulls, design.trim, varied, size)
     elif reads or choice == "plain":
         _check_samples(pulls)
-        stages = Plain(16 ** -(-pulls.bit_length() // 4), design.trim == 0)
+        stages = Plain(_roughly(pulls), design.trim == 0)
     else:
         stages = _fast(instance, pulls, design.trim, varied, habits)
     way: Sampling = Running(stages) if design.pooled else stages
     if design.groups > 1:
         way = Grouped(way, design.groups, design.pulls * habits.reads_samples)
     return way, isinstance(stages, Plain) or (isinstance(stages, Fast) and stages.many)
+
+
+def _roughly(pulls: int) -> int:
+    """Up to a power of 16, so that games with other pulls share a program."""
+    return 16 ** -(-pulls.bit_length() // 4)
 
 
 def _check_samples(samples: int) -> None:
@@ -69,13 +74,13 @@ def _held(pulls: int, trim: float, varied: bool, size: int) -> Held:
 
 def _fast(instance: Instance, pulls: int, trim: float, varied: bool, habits: Habits) -> Fast:
     normal, averaged = type(instance.rewards) is Normal, trim == 0
-    fitted = normal and not varied and not habits.blind
-    by_arm = habits.plans or not (fitted or (normal and averaged))
-    many = pulls > few_pulls(instance.rewards, averaged)
+    fitted = normal and not varied
+    by_arm = habits.plans or not (normal and (averaged or (fitted and not habits.blind)))
+    few = min(pulls, few_pulls(instance.rewards, averaged))
     return Fast(
         law=law.fit(pulls, trimmed_count(pulls, trim)).astype(np.float32) if fitted else None,
-        few=by_arm and (varied or not many),
-        many=by_arm and many,
+        few=_roughly(few) if by_arm and (varied or few == pulls) else 0,
+        many=by_arm and few < pulls,
         averaged=averaged,
     )
 
@@ -98,9 +103,10 @@ def _pool(instance: Instance, design: Design, habits: Habits, reads: bool, choic
             f"The warm-up would keep {needed:,} samples, and the learner's memory is {memory:,} "
             f"(at most {MAX_MEMORY:,}). Shorten the warm-up, raise the memory, or use fewer arms."
         )
-    heavy = (design.horizon or 0) - first * size + needed > 2**16
+    kept = (design.horizon or 0) - first * size + needed
+    load = (kept > 2**16) + (kept > 2**19)
     reader = _held(design.pulls, design.trim, True, size) if reads else None
-    page = min(1024 if heavy else 512, max(16, 1 << (2**21 // size).bit_length() >> 1))
+    page = min(1024 if load else 512, max(16, 1 << (2**21 // size).bit_length() >> 1))
     return Pool(
         pilot,
         np.float32(lag),
@@ -109,5 +115,5 @@ def _pool(instance: Instance, design: Design, habits: Habits, reads: bool, choic
         memory,
         page,
         design.trim == 0.5,
-        heavy,
+        load,
     )

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbai.bai.rewards import Rewards
+from jaxbai.bai.rewards import Rewards, Table
 from jaxbai.bai.sampling.request import Arm
 from jaxbai.core.compiling import settle
 from jaxbai.core.draws import bits, to_uniform
@@ -76,12 +76,12 @@ def estimate(
     _, total, clean = lax.fori_loop(jnp.int32(0), highest(stop - start), read, begun)
     kept = (pulls - 2 * trimmed).astype(total.dtype)
     total = total * _SCALE + (value - origin) * ((kept - clean) * _SCALE)
-    # Dividing last keeps equal sums tied.
-    return jnp.where(clean > 0, origin + total / (kept * _SCALE), value)
+    found = origin + total / (kept * _SCALE)  # dividing last keeps a table's equal sums tied
+    return found if isinstance(rewards, Table) else jnp.where(clean > 0, found, value)
 
 
 def _steps(samples: Array) -> Array:
-    return (highest(samples) + _ROWS.size - 1) // _ROWS.size
+    return lax.div(highest(samples) + _ROWS.size - 1, np.int32(_ROWS.size))
 
 
 def _word(height: Array) -> Array:

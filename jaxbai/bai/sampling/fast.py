@@ -20,7 +20,7 @@ from jaxbai.core.records import record
 def few_pulls(rewards: Rewards, averaged: bool) -> int:
     """Up to this many pulls, drawing them is cheaper than counts or a window's ends."""
     if isinstance(rewards, Table):
-        return 64 * (rewards.values.shape[1] - 1)
+        return min((512 if averaged else 128) * (rewards.values.shape[1] - 1), 2**19)
     return 2 * windows.DRAWN if averaged else 2048
 
 
@@ -29,8 +29,8 @@ class Fast(Fresh):
     """Draws estimates from the laws of order statistics, at a cost that does not grow with n."""
 
     law: ArrayLike | None  # from `law.fit`, for Gaussian arms that all have the design's pulls
-    few: bool = jax.tree.static()  # whether an arm that the law does not cover can have few pulls
-    many: bool = jax.tree.static()  # whether it can have more
+    few: int = jax.tree.static()  # about the most samples drawn for another arm; 0 if none is
+    many: bool = jax.tree.static()  # whether such an arm can have too many to draw
     averaged: bool = jax.tree.static()
 
     name = "fast"
@@ -39,7 +39,7 @@ class Fast(Fresh):
         return FastDraw(self, request)
 
     def footprint(self, width: int) -> tuple[int, int]:
-        return width, width * (64 if self.many else 16 if self.few else 1)
+        return width, width * max(1, 64 * self.many, self.few // 16)
 
 
 class FastDraw:
@@ -64,12 +64,13 @@ class FastDraw:
         return jnp.where(pulled, arms.mean + rewards.scale(arms.number) * score * noise, -jnp.inf)
 
     def corrupted(self, move: Move, edit: Edit) -> Result:
-        """The estimates after the edit. Under a plan, the arm is drawn afresh."""
-        if isinstance(move, Blind):
+        """The estimates after the edit. Unless it is overruled, an edited arm is drawn afresh."""
+        blind = isinstance(move, Blind)
+        if blind and (self.fast.averaged or self.fast.law is None):
             return Result(self._blind(edit.count, edit.value))
-        if isinstance(move, Plan):
+        if blind or isinstance(move, Plan):
             touched = edit.count != 0
-            return Result(self._by_arm(touched, self.estimates, edit.count, edit.value, False))
+            return Result(self._by_arm(touched, self.estimates, edit.count, edit.value, blind))
         return self.request.overruled(move, edit, self.estimates)
 
     def _blind(self, count: Array, value: Array) -> Array:
@@ -102,7 +103,7 @@ class FastDraw:
 
     def _few(self) -> Array:
         if not (self.fast.few and self.fast.many):
-            return jnp.array(self.fast.few)
+            return jnp.array(not self.fast.many)
         return self.request.arms.pulls <= few_pulls(self.request.rewards, self.fast.averaged)
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbai.bai.budget import Edit, Prices
 from jaxbai.bai.protocol import Blind, Move
 from jaxbai.bai.sampling.request import Arm, Request, Result, Sampling
+from jaxbai.core.compiling import settle
 from jaxbai.core.dealing import subset
 from jaxbai.core.draws import derive
 from jaxbai.core.records import record
@@ -43,25 +44,25 @@ class Grouped:
 
 
 class GroupedDraw:
+    """Its tables are [groups, K], so that the long axis is the one that vector code runs along."""
+
     def __init__(self, grouped: Grouped, request: Request) -> None:
         key, rewards, arms, pulled, before, kept = request
         self.grouped, self.key, size = grouped, key, grouped.groups
-        self.group = jnp.arange(size, dtype=jnp.int32)
+        self.group = jnp.arange(size, dtype=jnp.int32)[:, None]
         self.before = jnp.zeros_like(arms.pulls) if before is None else before
         self.pulls = self._deal(jnp.where(pulled, arms.pulls, 0))
-        earlier = self._among(self.before)
-        self.filled = earlier + self.pulls > 0
-        mean, number, label, _, trimmed = (jnp.repeat(part, size) for part in arms)
-        pulls = self.pulls.ravel()
-        groups = Arm(mean, number, label * size + jnp.tile(self.group, pulled.size), pulls, trimmed)
-        kept = jax.tree.map(jnp.ravel, kept)
-        self.draw = grouped.means(Request(key, rewards, groups, pulls > 0, earlier.ravel(), kept))
+        self.filled = jnp.minimum(self.before + jnp.where(pulled, arms.pulls, 0), size)
+        groups = Arm(*(jnp.tile(part, size) for part in arms))._replace(
+            label=(arms.label * size + self.group).ravel(), pulls=self.pulls.ravel()
+        )
+        earlier, kept = self._among(self.before).ravel(), jax.tree.map(lambda x: x.T.ravel(), kept)
+        self.draw = grouped.means(Request(key, rewards, groups, groups.pulls > 0, earlier, kept))
 
     @property
     def samples(self) -> Array:
-        return sort_rows(self.draw.samples.reshape(self.before.size, -1))[
-            :, : self.grouped.capacity
-        ]
+        by_group = self.draw.samples.reshape(*self.pulls.shape, -1)
+        return sort_rows(jnp.hstack(by_group))[:, : self.grouped.capacity]
 
     @property
     def estimates(self) -> Array:
@@ -72,28 +73,31 @@ class GroupedDraw:
         size = jnp.abs(edit.count)
         if isinstance(move, Blind):
             keys = derive(self.key, 0, jnp.arange(size.size))
-            dealt = jax.vmap(subset)(keys, self.pulls, size)
+            dealt = jax.vmap(subset, (0, 1, 0), 1)(keys, self.pulls, size)
         else:
             dealt = self._deal(size)
-        count = (jnp.sign(edit.count)[:, None] * dealt).ravel()
-        value = jnp.where(count == 0, 0, jnp.repeat(edit.value, self.grouped.groups))
-        means, kept, _ = self.draw.corrupted(move, Edit(count, value, edit.valid))
-        return Result(self._median(means), jax.tree.map(lambda x: x.reshape(dealt.shape), kept))
+        count, value = jnp.sign(edit.count) * dealt, jnp.where(dealt == 0, 0, edit.value)
+        means, kept, _ = self.draw.corrupted(move, Edit(count.ravel(), value.ravel(), edit.valid))
+        return Result(self._median(means), jax.tree.map(lambda x: x.reshape(dealt.shape).T, kept))
 
     def _among(self, total: Array) -> Array:
-        """[K, groups] the shares of each arm's first `total` samples."""
-        size = self.grouped.groups
-        return (total // size)[:, None] + (self.group < (total % size)[:, None])
+        """The shares of each arm's first `total` samples."""
+        each, more = settle(jnp.divmod(total, self.grouped.groups))
+        return each + (self.group < more)
 
     def _deal(self, more: Array) -> Array:
         return self._among(self.before + more) - self._among(self.before)
 
     def _median(self, means: Array) -> Array:
-        means = jnp.where(self.filled, means.reshape(self.filled.shape), jnp.inf)
-        size, below = self.filled.sum(1)[:, None], means[:, None, :] < means[:, :, None]
-        place = below.sum(2, dtype=jnp.int32)  # of the first among equals
+        size = self.filled
+        means = settle(jnp.where(self.group < size, means.reshape(self.pulls.shape), jnp.inf))
+        place = lax.scan(  # of the first among equals
+            lambda below, other: (below + (other < means), None),
+            jnp.zeros(means.shape, "i4"),
+            means,
+        )[0]
         low, high = (
-            jnp.max(means, 1, where=place <= middle, initial=-jnp.inf)
-            for middle in ((size - 1) // 2, size // 2)
+            jnp.max(means, 0, where=place <= middle, initial=-jnp.inf)
+            for middle in ((size - 1) >> 1, size >> 1)
         )
-        return jnp.where(size[:, 0] > 0, low / 2 + high / 2, -jnp.inf)
+        return jnp.where(size > 0, low / 2 + high / 2, -jnp.inf)

@@ -44,7 +44,7 @@ class Pool:
     memory: int = jax.tree.static()
     page: int = jax.tree.static()
     median: bool = jax.tree.static()
-    heavy: bool = jax.tree.static()  # whether a trial is expected to keep many samples
+    load: int = jax.tree.static()  # 0, 1 or 2, as a trial is expected to keep more samples
 
     @property
     def name(self) -> str:
@@ -68,7 +68,7 @@ class Pool:
 
     def footprint(self, width: int) -> tuple[int, int]:
         # Trials run in turn, so a batch only shares the clearing of the pages.
-        return (2**13, 2**22) if self.heavy else (2**8, 2**15)
+        return ((2**8, 2**15), (2**10, 2**19), (2**13, 2**22))[self.load]
 
 
 class PoolDraw:
