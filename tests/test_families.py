@@ -152,9 +152,11 @@ def test_kept_samples_give_their_exact_trimmed_mean(trim):
             assert found == pytest.approx(expected, rel=1e-5, abs=1e-6)
 
 
-@pytest.mark.parametrize(("places", "most"), [(5, 30), (300, 30), (300, None)])
-def test_dealing_is_multinomial(places, most):
-    weights = (np.arange(places) % 3).astype("f4")
+@pytest.mark.parametrize(
+    ("places", "most", "kind"), [(5, 30, "f4"), (300, 30, "f4"), (300, 30, bool), (300, None, "f4")]
+)
+def test_dealing_is_multinomial(places, most, kind):
+    weights = (np.arange(places) % 3).astype(kind)
     dealt = jit(jax.vmap(lambda key: deal(key, jnp.int32(25), most, weights)))(keys(2000))
     dealt, share = np.asarray(dealt), weights / weights.sum()
     assert (dealt.sum(1) == 25).all()

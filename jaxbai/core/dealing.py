@@ -7,6 +7,7 @@ from jax import Array, lax
 from jaxbai.core.binomial import binomial, multinomial
 from jaxbai.core.compiling import settle
 from jaxbai.core.draws import bits, derive, to_uniform
+from jaxbai.core.selection import count, positions
 
 _ROW = 32
 
@@ -17,23 +18,34 @@ def room_for(total: int, places: int) -> int | None:
 
 
 def deal(key: Array, total: Array, most: int | None, weights: Array) -> Array:
-    """How often each place comes up in `total` independent draws by `weights`.
+    """How often each place comes up in `total` independent draws by `weights`, or from a mask.
 
     >>> import jax
     >>> deal(jax.random.key(0), jnp.array(7), 8, jnp.array([0.0, 2.0, 0.0])).tolist()
     [0, 7, 0]
     """
-    if most is None:
+    if most is None or most > 32 * weights.size + 64:  # as once the arrays have narrowed
         return _by_counts(key, total, weights).astype(total.dtype)
-    edges = settle(_running_total(weights))
     draw = jnp.arange(most, dtype=jnp.int32)
-    points = settle(to_uniform(bits(key, draw)).astype(edges.dtype) * edges[-1])
-    place = jnp.zeros(most, jnp.int32)  # the number of edges at or below each point
-    for power in reversed(range((weights.size - 1).bit_length())):
-        edge = edges.at[place + (2**power - 1)].get(mode="clip")
-        place = settle(jnp.where(edge <= points, place + 2**power, place))
+    shares = settle(to_uniform(bits(key, draw)))
+    if weights.dtype == bool:
+        place = positions(weights, weights.size)[(shares * count(weights)).astype(jnp.int32)]
+    else:
+        place = _search(shares, settle(_running_total(weights)))
     ones = (draw < total).astype(total.dtype)
     return jnp.zeros(weights.size, total.dtype).at[place].add(ones, mode="clip")
+
+
+def _search(shares: Array, edges: Array) -> Array:
+    """The number of edges at or below each share of the last."""
+    points, place = (
+        settle(shares.astype(edges.dtype) * edges[-1]),
+        jnp.zeros(shares.size, jnp.int32),
+    )
+    for power in reversed(range((edges.size - 1).bit_length())):
+        edge = edges.at[place + (2**power - 1)].get(mode="clip")
+        place = settle(jnp.where(edge <= points, place + 2**power, place))
+    return place
 
 
 def _running_total(values: Array) -> Array:

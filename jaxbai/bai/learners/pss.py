@@ -51,7 +51,7 @@ class Pss:
 
     def select(self, key: Array, view: View, state: None) -> Array:
         pulls = jnp.asarray(view.constants.pulls, view.pulls.dtype)
-        return deal(key, pulls, view.constants.room, view.active * jnp.float32(1))
+        return deal(key, pulls, view.constants.room, view.active)
 
     def update(self, key: Array, view: View, state: None) -> tuple[Decision, None]:
         # The paper divides by the expected pulls, which are the same for all arms.
