@@ -4,6 +4,7 @@ Most games here have 13 arms and 512 trials, as that check's do, so that they sh
 """
 
 import functools
+import itertools
 
 import by_pull
 import jax
@@ -16,6 +17,7 @@ from scipy import stats
 import jaxbai
 from jaxbai import bai
 from jaxbai.bai import conformance, setup, theory
+from jaxbai.live import BestArm
 from jaxbai.sweep.best_arm import CATALOG
 
 NONE, MEANS = bai.NoAdversary(), np.arange(13.0)[::-1]
@@ -222,6 +224,18 @@ def test_an_arm_keeps_its_seat_and_its_label_while_others_come_and_go():
     assert (outcome.samples == 13).all()
     with pytest.raises(jaxbai.InputError, match="cannot be pooled"):
         play(type("Pooled", (Loyal,), {"design": lambda *_: bai.Design(1, seats=3, pooled=True)})())
+
+
+def test_a_live_knockout_calls_each_arm_once_and_keeps_the_winner():
+    test = BestArm(list("abcdefgh"), bai.Knockout(pulls=1, group_size=4), gap=1, sigma=0.1, seed=0)
+    groups = []
+    while not test.done:
+        assert test.table()["in_contention"].sum() == 8 - 3 * len(groups)
+        groups.append(sorted(test.ask()))
+        test.tell({arm: [ord(arm)] for arm in groups[-1]})
+    assert [len(group) for group in groups] == [4, 4, 2]
+    assert all(earlier[-1] in later for earlier, later in itertools.pairwise(groups))
+    assert test.best == "h"
 
 
 def test_a_random_subset_fails_as_often_as_stated():

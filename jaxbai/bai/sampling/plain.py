@@ -25,7 +25,7 @@ class Plain(Fresh):
 
     def footprint(self, width: int) -> tuple[int, int]:
         # Long trials get a small batch, but one whose arms still fill a block.
-        return max(width, min(width * self.pulls // 256, 32 * width)), width * self.pulls // 4 + 1
+        return max(width, min(width * self.pulls // 256, 32 * width)), width * self.pulls // 16
 
 
 class PlainDraw:
