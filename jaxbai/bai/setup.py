@@ -17,6 +17,7 @@ from jaxbai.bai.referee import Game
 from jaxbai.bai.rewards import Normal, Rewards
 from jaxbai.bai.sampling import choice
 from jaxbai.bai.sampling.pool import Pool
+from jaxbai.bai.widths import rounded, widths_for
 from jaxbai.core.checks import InputError, check_count, check_number
 from jaxbai.core.exact import Ratio, exact
 from jaxbai.core.records import traceable
@@ -64,6 +65,11 @@ def checked_design(learner: Learner, problem: Problem) -> Design:
     check_number("trim", design.trim, 0, 0.5, hint="It is the share dropped at each end.")
     if check_count("groups", design.groups, 1, ordering.MAX_GROUPS) > 1:
         design = design._replace(trim=0)
+    if design.seats is not None:
+        seats = check_count("seats", design.seats, 1, 2**31 - 1)
+        if design.pooled:
+            raise InputError("A Design with seats cannot be pooled. Keep sums in the state.")
+        design = design._replace(seats=seats if seats < problem.num_arms else None)
     hint = "They go as 1/gap²: set the learner's pulls, or a larger assumed_gap."
     return design._replace(
         pulls=check_count("pulls (per arm and stage)", design.pulls, 1, MAX_PULLS, hint),
@@ -110,15 +116,16 @@ def assemble(
         check()
     shuffle = not order_free(learner)
     free = not shuffle and order_free(adversary)
-    widths = _widths(max(width, size), design) if free else (size,)
+    widths = widths_for(max(width, size), design) if free else (design.seats or size,)
     adversary = traceable(pooled(adversary))
     habits = observe(adversary, widths[0], pulls, varied, instance.rewards.sigma.ndim > 0)
-    way, by_arm = choice.choose(sampling, instance, design, habits, varied)
+    way, delicate = choice.choose(sampling, instance, design, habits, varied)
     if free and (design.random_order or habits.blind):
-        widths = _widths(size, design)  # these draw by place, so no other cell may pad them
+        widths = widths_for(size, design)  # these draw by place, so no other cell may pad them
     widths = widths[:1] if isinstance(way, Pool) else widths
+    room = max(widths[0], rounded(max(width, size)) if free and design.seats else size)
 
-    most_samples = pulls * size * design.max_stages
+    most_samples = pulls * (design.seats or size) * design.max_stages
     if design.max_samples is not None:
         most_samples = min(most_samples, design.max_samples + pulls * size)
     if most_samples >= 2**62:
@@ -131,18 +138,18 @@ def assemble(
     double = bool(
         max(most_samples, design.max_samples or 0, horizon) >= 2**31
         or resolution > min(instance.gap, design.tolerance) / 4096
-        or ((by_arm or habits.blind or design.random_order) and pulls > 10**6)  # binomial and Beta
+        or ((delicate or habits.blind or design.random_order) and pulls > 10**6)
     )
     real, whole = (np.float64, np.int64) if double else (np.float32, np.int32)
     return Game(
         learner=traceable(learner),
         adversary=adversary,
         sampling=way,
-        means=_padded_means(instance, widths[0], real),
+        means=_padded_means(instance, room, real),
         rewards=_rewards(instance, real),
         support=np.array(instance.rewards.support, real),
         num_arms=np.int32(size),
-        ranks=np.resize(instance.ranks.astype(np.int32), widths[0]) if instance.tied else None,
+        ranks=np.resize(instance.ranks.astype(np.int32), room) if instance.tied else None,
         terms=Terms(
             Ratio.of(exact(epsilon)),
             whole(math.floor(exact(epsilon) * horizon)),
@@ -153,13 +160,13 @@ def assemble(
         constants=design.constants,
         max_stages=np.int32(design.max_stages),
         max_samples=None if design.max_samples is None else whole(design.max_samples),
+        seats=None if design.seats is None else np.int32(design.seats),
         widths=widths,
         first_alone=design.max_stages == 1 or (len(widths) > 1 and design.survivors is not None),
         pooled=design.pooled,
         even=design.even,
         punctual=design.punctual and len(widths) == 1,
         shuffle=shuffle,
-        labelled=_promises(learner, "place_free"),
         double=double,
     )
 
@@ -176,26 +183,4 @@ def _rewards(instance: Instance, real: type) -> Rewards:
 
 def order_free(player: Any) -> bool:
     """Whether the player's own class, not a parent, says that it treats all places alike."""
-    return _promises(player, "order_free")
-
-
-def _promises(player: Any, name: str) -> bool:
-    return vars(type(player)).get(name) is True
-
-
-def _widths(width: int, design: Design) -> tuple[int, ...]:
-    """Array sizes for stage 1 and for the later stages, rounded up to suit vector units."""
-
-    def rounded(size: float) -> int:
-        step = 8 if size <= 32 else 32
-        return math.ceil(size / step) * step
-
-    first = rounded(width)
-    if design.max_stages == 1 or first <= 32:
-        return (first,)
-    if design.survivors is None:
-        return (first, rounded(first**0.5)) if design.shrinks and first > 64 else (first,)
-    # Few distinct shares, so that a grid of budgets shares a program: 0.29 covers epsilon <= 0.1.
-    share = next(share for share in (0.29, 0.51, 1) if design.survivors <= share * width + 1)
-    second = rounded(min(share * width + 1, first))
-    return (first, second) if second <= 64 else (first, second, rounded(second / 10))
+    return vars(type(player)).get("order_free") is True
