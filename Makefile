@@ -19,7 +19,7 @@ benchmark: $(VENV)/installed
 	$(BIN)/pip install -q -e ".[bench]"
 	$(BIN)/python experiments/benchmarks/speed.py $(if $(PKIS2),--pkis2 "$(PKIS2)")
 	$(BIN)/python experiments/benchmarks/survey.py reproduce $(if $(PKIS2),--pkis2 "$(PKIS2)")
-	for part in field duels scaling device survey; do $(BIN)/python experiments/benchmarks/$$part.py || exit; done
+	for part in field variety duels scaling device survey; do $(BIN)/python experiments/benchmarks/$$part.py || exit; done
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -166,3 +166,25 @@ def test_a_spec_runs_resumes_exports_and_plots(command, tmp_path):
     np.testing.assert_allclose(rows["regret"], results["regret"].values.ravel())
     status, printed = command("plot", "o")
     assert (status, printed.count(".png")) == (0, 4)
+
+
+@jaxbai.record
+class Hasty(dueling.Rucb):
+    """Leaps to the end as soon as it can leap at all."""
+
+    def leap(self, key, state, time, room):
+        return dueling.Leap(state.leader, state.leader, room.duels)
+
+    def reach(self, state, time, limit):
+        return limit * (time > 3)
+
+
+def test_the_checks_pass_sound_players_and_name_what_others_break():
+    assert dueling.check_learner(dueling.Rucb()) is None
+    with pytest.raises(InputError, match=r"Hasty.s mean regret is .* with leaps"):
+        dueling.check_learner(Hasty())
+    with pytest.raises(InputError, match="chances were not from 0 to 1"):
+        dueling.check_adversary(lambda key, view: dueling.Rule(2.0))
+    rng = np.random.default_rng(0)
+    with pytest.raises(InputError, match="other code each time"):
+        dueling.check_adversary(lambda key, view: dueling.Rule(rng.random()))

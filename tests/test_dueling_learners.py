@@ -4,6 +4,7 @@ import functools
 import os
 
 import by_duel
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from scipy import stats
 
 import jaxbai
 from jaxbai import dueling
+from jaxbai.dueling.learners.choice import by_weight
 from jaxbai.reproduce import dueling as experiments
 
 # Arm 1 is cheapest to rule out by arm 2, and arms 1 to 3 form a cycle.
@@ -129,3 +131,13 @@ def test_rex3_recovers_an_arm_whose_weight_rounded_to_zero():
     curve = run(learner, attack, table, horizon=10**5, trials=20)["regret_curve"]
     late = curve.sel(time=10**5) - curve.sel(time=31_600)
     assert_mean(late, (10**5 - 31_600) * 0.25)  # that of its exploration alone
+
+
+@pytest.mark.parametrize("size", [5, 70])
+@pytest.mark.parametrize("kind", [bool, np.float32])
+def test_an_arm_is_chosen_by_its_weight(size, kind):
+    weights, fractions = (np.arange(size) % 3).astype(kind), (np.arange(10_000) + 0.5) / 10_000
+    arms = jax.jit(jax.vmap(by_weight, (0, None)))(fractions, weights)
+    shares = np.bincount(arms, minlength=size) / fractions.size
+    np.testing.assert_allclose(shares, weights / weights.sum(), atol=2e-4)
+    assert not shares[weights == 0].any()

@@ -11,7 +11,6 @@ import jaxbai
 from jaxbai import dueling
 from jaxbai.core import lanes
 from jaxbai.core.binomial import binomial
-from jaxbai.sweep import engine
 
 
 def loops_of_different_lengths(key):
@@ -42,28 +41,19 @@ def branches_and_scans(key):
     return total, rows, binomial(second, 40 * chosen, 0.3), chosen[numbers[0] % 5]
 
 
-def draws(key):
-    words = [jax.random.bits(key, (2, 3), kind) for kind in (jnp.uint8, jnp.uint32, jnp.uint64)]
-    return words, jax.random.key_data(jax.random.split(key, (2, 2))), jax.random.uniform(key)
-
-
-@pytest.mark.parametrize("function", [loops_of_different_lengths, branches_and_scans, draws])
+@pytest.mark.parametrize("function", [loops_of_different_lengths, branches_and_scans])
 def test_lanes_equal_vmap(function):
     with jax.enable_x64(True):
         ours, theirs = (jax.jit(over(function))(keys(6)) for over in (lanes.vmap, jax.vmap))
     jax.tree.map(np.testing.assert_array_equal, ours, theirs)
 
 
-@pytest.mark.parametrize("learner", ["versatile", "rex3"])
-def test_a_sweep_in_lanes_has_the_same_trials(learner, monkeypatch):
-    def sweep():
-        attacks = ["none", dueling.Reversal(start=40), "anchor"]
-        settings = {"budget": 150, "model": ["committed", "sees-pair"], "horizon": 1500}
-        return jaxbai.Sweep(dueling.Arithmetic(4), learner, attacks, trials=45, **settings)
+def test_a_trial_is_the_same_in_any_lane_and_company():
+    """Versatile-DB would turn a difference in one last digit into another trial."""
 
-    alone = sweep()
-    monkeypatch.setattr(engine, "_COMPILING", 0)
-    monkeypatch.setattr(engine, "workers", lambda: 2)
-    together = sweep()
-    assert [s.programs[0].shape.batch for s in (alone, together)] == [1, 32]
-    assert alone.play(False).dataset().identical(together.play(False).dataset())
+    def run(**options):
+        attacks, models = [dueling.Reversal(start=40), "anchor"], ["committed", "sees-pair"]
+        settings = {"budget": 150, "model": models, "horizon": 3000, "progress": False}
+        return jaxbai.run(dueling.Arithmetic(4), "versatile", attacks, **settings, **options)
+
+    assert run(trials=45).isel(trial=slice(7)).identical(run(trials=7, chunk=3))

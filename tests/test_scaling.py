@@ -26,8 +26,8 @@ sweep = jaxbai.Sweep(arms, "robust-elimination", "optimistic", [0.05, 0.1], tria
 assert sweep.programs[0].shape.devices == 4
 sweep.play()
 
-plain = jaxbai.Sweep(arms, "naive", "none", 0.1, sampling="plain")  # it sorts in Python
-assert plain.programs[0].shape.devices == 1
+reading = jaxbai.Sweep(arms, "naive", "drift", 0.1)  # it sorts in Python
+assert reading.programs[0].shape.devices == 1
 
 def own(key, stage):
     return bai.Takeover(stage.active, up=False)

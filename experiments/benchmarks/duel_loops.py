@@ -186,16 +186,16 @@ def interleaved_filter(rng, table, gaps, horizon):
     return regret + self_duels(rng, gaps, incumbent, horizon - time)
 
 
-@njit
+@njit(error_model="numpy")
 def beat_the_mean(rng, table, gaps, horizon):
     size, regret, time = len(table), 0.0, 0
-    width, active = 6 * math.sqrt(math.log(2 * horizon * size)), np.arange(size)
+    width, active, count = 6 * math.sqrt(math.log(2 * horizon * size)), np.arange(size), size
     pairs, totals, scores = np.zeros((2, size, size)), np.zeros((2, size)), np.full(size, 0.5)
     queue, waiting, fewest = np.arange(size), size, 0.0  # the arms with the fewest duels
-    while active.size > 1 and time < horizon:
+    while count > 1 and time < horizon:
         place, waiting = int(uniform(rng) * waiting), waiting - 1
         left, queue[place] = queue[place], queue[waiting]
-        right = active[int(uniform(rng) * active.size)]
+        right = active[int(uniform(rng) * count)]
         won = uniform(rng) < table[left, right]
         regret, time = regret + gaps[left] + gaps[right], time + 1
         for row, gain in ((0, 1.0), (1, 1.0 * won)):
@@ -203,17 +203,24 @@ def beat_the_mean(rng, table, gaps, horizon):
             totals[row, left] += gain
         scores[left], fewest = totals[1, left] / totals[0, left], fewest + (waiting == 0)
         lowest, highest = 1.0, 0.0
-        for arm in active:
-            lowest, highest = min(lowest, scores[arm]), max(highest, scores[arm])
+        for place in range(count):
+            score = scores[active[place]]
+            lowest, highest = min(lowest, score), max(highest, score)
         if (highest - lowest) ** 2 * fewest >= width**2:
-            worst = active[scores[active].argmin()]
-            active, waiting = active[active != worst], 0
-            totals -= pairs[:, :, worst]
-            scores, fewest = totals[1] / totals[0], totals[0][active].min()
+            place = 0
+            while scores[active[place]] > lowest:
+                place += 1
+            worst, count, waiting, fewest = active[place], count - 1, 0, np.inf
+            active[place] = active[count]
+            for place in range(count):
+                arm = active[place]
+                for row in range(2):
+                    totals[row, arm] -= pairs[row, arm, worst]
+                scores[arm], fewest = totals[1, arm] / totals[0, arm], min(fewest, totals[0, arm])
         if waiting == 0:
-            for arm in active:
-                queue[waiting] = arm
-                waiting += totals[0, arm] == fewest
+            for place in range(count):
+                queue[waiting] = active[place]
+                waiting += totals[0, active[place]] == fewest
     return regret + self_duels(rng, gaps, active[0], horizon - time)
 
 

@@ -10,13 +10,14 @@ import numpy as np
 from jax import Array
 
 from jaxbai import bai, dueling
-from jaxbai.attack import brief, relaxed_arms, relaxed_duels
+from jaxbai.attack import relaxed_arms, relaxed_duels
 from jaxbai.attack.on_arms import ArmAttack
 from jaxbai.attack.on_duels import DuelAttack
 from jaxbai.attack.policies import Policy
 from jaxbai.bai import setup
 from jaxbai.bai.referee import INVALID, NO_ARM_LEFT
 from jaxbai.core.checks import InputError, check_choice, check_count
+from jaxbai.core.compiling import jit_briefly
 from jaxbai.core.records import record
 from jaxbai.dueling import cost
 
@@ -88,7 +89,7 @@ def _nanoseconds(game: bai.Game, design: bai.Design, size: int) -> float:
     if design.survivors is not None or design.max_stages <= 16:  # later stages are smaller
         return each * design.max_stages**0.5
     with jax.enable_x64(game.double):
-        play = brief.jit(bai.play)
+        play = jit_briefly(bai.play)
         stages = design.max_stages if design.punctual else play(jax.random.key(0), game).stages
     return (each + 50_000) * int(stages)
 

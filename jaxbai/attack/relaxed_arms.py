@@ -69,7 +69,7 @@ def _obstacle(instance: bai.Instance, learner: Any, design: bai.Design) -> str:
 
 def relax(arms: Any, learner: Any, adversary: ArmAttack, epsilon: float) -> RelaxedArms:
     """Check a game and work out its constants, ready for `chances`."""
-    instance = arms if isinstance(arms, bai.Instance) else arms.build()
+    instance = setup.built(arms)
     design = setup.design_for(instance, learner, epsilon)
     if reason := _obstacle(instance, learner, design):
         raise InputError(f'This game has no relaxation: {reason}. Use method="evolution".')

@@ -20,14 +20,14 @@ class Drift:
 
     shift_threshold: float | None = None
 
+    order_free = True
+
     def check(self) -> None:
         if self.shift_threshold is not None:
             check_number("shift_threshold", self.shift_threshold, 0)
 
     def __call__(self, key: Array, stage: Stage) -> Plan:
-        gaps = stage.means[:-1] - stage.means[1:]
-        half_gap = jnp.min(gaps, where=gaps > 0, initial=jnp.inf) / 2
-        threshold = half_gap if self.shift_threshold is None else self.shift_threshold
+        threshold = stage.gap / 2 if self.shift_threshold is None else self.shift_threshold
         trimmed, pulls = jnp.max(stage.trimmed), jnp.max(stage.pulls)
 
         # The estimate after each signed count is the mean of a shifted window of the samples.

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbai import bai, dueling
-from jaxbai.attack import brief
 from jaxbai.attack.arenas import Arena, Paid
 from jaxbai.attack.on_arms import ArmAttack, row_of
 from jaxbai.attack.policies import STAGES, Policy
 from jaxbai.bai.protocol import Plan, Stage
+from jaxbai.core.compiling import jit_briefly
 from jaxbai.core.records import record
 from jaxbai.dueling.setup import times_for
 
@@ -43,7 +43,7 @@ def _note(*arrays: Any) -> None:
     _TOLD.append(tuple(map(np.asarray, arrays)))
 
 
-@brief.jit
+@jit_briefly
 def _play_arms(key: Array, trial: int, paid: Paid) -> Any:
     game = dataclasses.replace(paid.game, adversary=_Telling(paid.game.adversary))
     return bai.play(jax.random.fold_in(key, trial), game)
@@ -67,7 +67,7 @@ def _on_arms(key: Array, paid: Paid) -> dict[str, Any]:
     return {"ranks": edges, "down": down, "up": up}
 
 
-@brief.jit
+@jit_briefly
 def _play_duels(key: Array, times: Array, paid: Paid) -> tuple[Array, Array]:
     game = dataclasses.replace(paid.game, times=times)
     played = lax.map(lambda key: dueling.play(key, game), jax.random.split(key, TRIALS))

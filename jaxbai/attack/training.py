@@ -15,11 +15,12 @@ import numpy as np
 import optax  # type: ignore[import-untyped]
 from jax import Array
 
-from jaxbai.attack import brief, evolution
+from jaxbai.attack import evolution
 from jaxbai.attack.arenas import Arena
 from jaxbai.attack.policies import Policy
 from jaxbai.attack.stacks import Stack
 from jaxbai.core.checks import InputError, check_choice, check_count, check_number
+from jaxbai.core.compiling import jit_briefly
 
 PAIRS = 16  # of perturbations, for each restart and step
 CHECKS = 20  # on the hard game
@@ -154,16 +155,16 @@ def _is_key(array: Any) -> bool:
     return jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
-_fold = brief.jit(jax.random.fold_in)
+_fold = jit_briefly(jax.random.fold_in)
 
 
-@brief.jit
+@jit_briefly
 def _keys(key: Array, turn: int) -> Array:
     """[PAIRS] keys, others in each turn."""
     return jax.vmap(jax.random.fold_in, (None, 0))(key, turn * PAIRS + jnp.arange(PAIRS))
 
 
-@brief.jit
+@jit_briefly
 def _merge(mask: np.ndarray, new: Any, old: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(mask.T, a.T, b.T).T, new, old)
 
@@ -198,7 +199,7 @@ def _climbing(optimiser: Any) -> tuple[Any, Any]:
         updates, state = optimiser.update(jax.tree.map(jnp.negative, gradient), state, policy)
         return optax.apply_updates(policy, updates), state
 
-    return brief.jit(jax.vmap(jax.vmap(optimiser.init))), brief.jit(jax.vmap(jax.vmap(climb)))
+    return jit_briefly(jax.vmap(jax.vmap(optimiser.init))), jit_briefly(jax.vmap(jax.vmap(climb)))
 
 
 def _by_relaxation(stack: Stack, key: Array, policies: Policy, temperature: float) -> Policy:
@@ -210,7 +211,7 @@ def _by_evolution(stack: Stack, key: Array, policies: Policy, spread: float) -> 
     return _combine(policies, noise, stack.scores(tried, keys), spread)
 
 
-@brief.jit
+@jit_briefly
 def _perturb(key: Array, policies: Policy, spread: float) -> tuple[Policy, Array, Array]:
     noise_key, key = jax.random.split(key)
     keys = jax.random.split(noise_key, jax.tree.leaves(policies)[0].shape[1])
@@ -220,7 +221,7 @@ def _perturb(key: Array, policies: Policy, spread: float) -> tuple[Policy, Array
     return tried, jax.random.split(key, PAIRS), noise
 
 
-@brief.jit
+@jit_briefly
 def _combine(policies: Policy, noise: Array, scores: Array, spread: float) -> Policy:
     scores = jnp.moveaxis(scores.sum(-1), 1, 2).reshape(*noise.shape[:2], 2, PAIRS)
     combine = functools.partial(evolution.combine, spread=spread)

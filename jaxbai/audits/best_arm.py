@@ -13,8 +13,7 @@ from jaxbai.audits.findings import Terms
 from jaxbai.audits.playing import Played, Setting, play
 from jaxbai.audits.promotion import Promote
 from jaxbai.bai.rewards import Normal, Table
-from jaxbai.core.checks import InputError, check_count
-from jaxbai.core.names import listing
+from jaxbai.core.checks import InputError, check_count, listing
 from jaxbai.sweep import best_arm
 from jaxbai.sweep.grid import Cell
 
@@ -43,7 +42,6 @@ _LEARNERS: dict[str, tuple[Any, str]] = {
 }
 LEARNERS = tuple(_LEARNERS)
 _VALUES = 16  # distinct rewards of an arm, each of which costs a draw
-_KNOCKOUT = 200  # arms, past which its many stages take too long
 
 
 def audit(instance: bai.Instance, setting: Setting, notes: list[str]) -> Played:
@@ -66,16 +64,15 @@ def audit(instance: bai.Instance, setting: Setting, notes: list[str]) -> Played:
         attacks[f"promoting {instance.names[place - 1]}"] = Promote(place, in_range)
 
     cells, tasks, refusals = [], [], {}
-    unfit = {"knockout": "it is slow to simulate with so many arms"} if size > _KNOCKOUT else {}
-    if first > 2:
-        unfit["successive-elimination"] = "it would never stop while the best arms are tied"
     lead = float(instance.means[0] - instance.means[first - 1])
     for name in setting.learners or [name for name in LEARNERS if in_range or name != "pss"]:
         learner = _LEARNERS[name][0]
         if hasattr(learner, "assumed_gap"):  # not the least gap, which may be far down the field
             learner = dataclasses.replace(learner, assumed_gap=lead / 2)
-        if name in unfit and not setting.learners:
-            refusals[name] = f"It was left out, since {unfit[name]}."
+        if name == "successive-elimination" and first > 2 and not setting.learners:
+            refusals[name] = (
+                "It was left out, since it would never stop while the best arms are tied."
+            )
             continue
         for budget in setting.budgets or BUDGETS:
             given = {"epsilon": budget, "seed": setting.seed}

@@ -27,7 +27,7 @@ _LEARNERS: dict[str, tuple[Any, str]] = {
 }
 LEARNERS = tuple(_LEARNERS)
 MAX_ARMS = 300
-_USUAL = LEARNERS[:5]  # the others play every duel by itself
+_USUAL = LEARNERS[:5]  # the others take longer
 _WITHOUT_WINNER = ("wiwr", "rucb", "interleaved-filter", "double-thompson")
 _TRIALS, _FEW = 40, 30  # the most arms that short horizons and double-thompson suit
 _HORIZONS = (10**6, 10**5, 3 * 10**4, 10**4)

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxbai import bai, dueling
-from jaxbai.core.checks import InputError
-from jaxbai.core.names import listing
+from jaxbai.core.checks import InputError, listing
 from jaxbai.data import kinds, views
 from jaxbai.data.pkis2 import Pkis2
 from jaxbai.data.rewards import Table
 from jaxbai.data.wins import Compared, Wins
-from jaxbai.dueling.preferences import instance
+from jaxbai.dueling.arms import instance
 
 
 class Subject(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from jaxbai.audits.findings import ENOUGH, Findings
-from jaxbai.core.names import listing
+from jaxbai.core.checks import listing
 
 _LETTERS = 160  # of a name
 

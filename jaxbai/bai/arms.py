@@ -8,8 +8,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from jaxbai.bai.rewards import Normal, Rewards
-from jaxbai.core.checks import InputError, check_choice, check_count, check_number, checked_fields
-from jaxbai.core.names import listing, names_for
+from jaxbai.core.checks import (
+    InputError,
+    check_choice,
+    check_count,
+    check_number,
+    checked_fields,
+    listing,
+)
+from jaxbai.core.names import names_for
 
 MAX_ARMS = 1_000_000
 MAX_REWARD = 1e12

@@ -20,6 +20,7 @@ from jaxbai.bai.referee import INVALID, RULES, Game, Outcome, play
 from jaxbai.bai.setup import design_for, order_free, prepare
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.core.compiling import jit
+from jaxbai.core.records import check_pure
 
 _UNLIKELY = 1e-6  # a sound player fails a statistical check with this chance
 
@@ -90,7 +91,7 @@ def check_adversary(adversary: Adversary, epsilon: float = 0.1, trials: int = 64
 
     rank = np.arange(1, 30, dtype=np.int32)
     active = rank % 3 != 1
-    _check_pure(name, move, rank, active)
+    check_pure(name, move, rank, active)
     if order_free(adversary):
         packed = np.pad(rank[active], (0, 5), mode="edge")
         wide, narrow = jit(move)(rank, active), jit(move)(packed, np.arange(24) < active.sum())
@@ -139,7 +140,7 @@ def _check_methods(game: Game) -> None:
             raise InputError(f"{name}.update must return (Decision, state); got {answer!r:.200}.")
         return state, answer[1], (asked, answer[0])
 
-    first, second, _ = _check_pure(name, stage, jax.random.key(0), game)
+    first, second, _ = check_pure(name, stage, jax.random.key(0), game)
     before, after = (
         jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", s) for s in (first, second)
     )
@@ -152,16 +153,3 @@ def _check_methods(game: Game) -> None:
             f"{name} says that it is order_free, so each array of its state must be a scalar or "
             f"have one entry for each of {width} places on its first axis; got {before}."
         )
-
-
-def _check_pure(name: str, function: Callable[..., Any], *inputs: Any) -> Any:
-    """Trace a function twice, and return the shapes of its results."""
-    first, second = (
-        jax.jit(lambda *a: function(*a), keep_unused=True).lower(*inputs) for _ in "12"
-    )
-    if first.as_text() != second.as_text():
-        raise InputError(
-            f"{name} gives other code each time that it is traced. Draw from its key, not from "
-            "NumPy or `random`, and keep nothing outside its state."
-        )
-    return first.out_info

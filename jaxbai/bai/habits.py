@@ -48,6 +48,7 @@ def example_stage(rank: Array, active: Array, means: Array, draw: Draw) -> Stage
         means=means,
         sigma=jnp.ones(()),
         support=jnp.array([-jnp.inf, jnp.inf]),
+        gap=jnp.ones(()),
         pulls=jnp.int32(35),
         trimmed=jnp.int32(17),
         budget=jnp.int32(70),

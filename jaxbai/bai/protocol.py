@@ -175,6 +175,7 @@ class Stage:
     means: Array  # [K]
     sigma: Array  # one standard deviation, or [K] if the arms differ
     support: Array  # [2] the least and the greatest clean reward, which may be infinite
+    gap: Array  # the least difference between two means that differ
     pulls: Array  # per arm in contention: one number, or [K] if the learner has `select`
     trimmed: Array  # samples dropped at each end, shaped like `pulls`
     budget: Array  # samples that may be replaced in this stage

@@ -42,6 +42,7 @@ class Game:
     means: Any  # best first, padded past `num_arms`; its type is that of rewards
     rewards: Rewards
     support: ArrayLike  # [2]
+    gap: Any
     num_arms: ArrayLike
     ranks: Any  # like `means` if tied arms share them, and else None
     terms: Terms
@@ -253,6 +254,7 @@ def _play_stage(key: Array, game: Game, progress: _Progress) -> _Progress:
         means=means,
         sigma=game.rewards.scale(rank - 1),
         support=jnp.asarray(game.support),
+        gap=game.gap,
         pulls=pulls,
         trimmed=trimmed * (after > 0),
         budget=game.terms.epsilon.floor(samples),
@@ -272,10 +274,14 @@ def _play_stage(key: Array, game: Game, progress: _Progress) -> _Progress:
 
     size = count(keep)
     status = jnp.where(number >= game.max_stages, STAGE_CAP, RUNNING)
-    status = jnp.where(size == 0, NO_ARM_LEFT, jnp.where(stop, OK, status))
+    status = jnp.where(stop, OK, status)
     if game.max_samples is not None:
         spent = (status == RUNNING) & (outcome.samples + samples >= game.max_samples)
         status = jnp.where(spent, SAMPLE_CAP, status)
+    empty = size == 0
+    if game.seats is not None:  # others may wait
+        empty &= (status != RUNNING) | (highest(seating.labels + 1) >= game.num_arms)
+    status = jnp.where(empty, NO_ARM_LEFT, status)
     if game.punctual:
         legal &= outcome.status == RUNNING
     replaced = jnp.maximum(edit.count, -edit.count).astype(samples.dtype)  # `abs` does not fuse

@@ -14,11 +14,11 @@ from jaxbai.bai.budget import Terms
 from jaxbai.bai.habits import forget, observe
 from jaxbai.bai.protocol import Adversary, Design, Learner, Problem
 from jaxbai.bai.referee import Game
-from jaxbai.bai.rewards import Normal, Rewards
+from jaxbai.bai.rewards import Normal, Rewards, Table
 from jaxbai.bai.sampling import choice
 from jaxbai.bai.sampling.pool import Pool
 from jaxbai.bai.widths import rounded, widths_for
-from jaxbai.core.checks import InputError, check_count, check_number
+from jaxbai.core.checks import InputError, check_built, check_count, check_number
 from jaxbai.core.exact import Ratio, exact
 from jaxbai.core.records import traceable
 
@@ -39,9 +39,14 @@ def prepare(
     `sampling` is "plain", "fast", or "auto" for the fast way wherever it is valid.
     """
     forget()
-    instance = arms if isinstance(arms, Instance) else arms.build()
+    instance = built(arms)
     design = design_for(instance, learner, epsilon)
     return assemble(instance, learner, design, adversary, epsilon, sampling)
+
+
+def built(arms: Any) -> Instance:
+    """The instance that a recipe makes."""
+    return check_built(arms, Instance, "set of arms. Use Means or its kin")
 
 
 def design_for(instance: Instance, learner: Learner, epsilon: float) -> Design:
@@ -139,6 +144,8 @@ def assemble(
         max(most_samples, design.max_samples or 0, horizon) >= 2**31
         or resolution > min(instance.gap, design.tolerance) / 4096
         or ((delicate or habits.blind or design.random_order) and pulls > 10**6)
+        # A long sum of the same few values rounds the same way again and again.
+        or (way.name == "plain" and isinstance(instance.rewards, Table) and pulls > 2**13)
     )
     real, whole = (np.float64, np.int64) if double else (np.float32, np.int32)
     return Game(
@@ -148,6 +155,7 @@ def assemble(
         means=_padded_means(instance, room, real),
         rewards=_rewards(instance, real),
         support=np.array(instance.rewards.support, real),
+        gap=real(instance.gap),
         num_arms=np.int32(size),
         ranks=np.resize(instance.ranks.astype(np.int32), room) if instance.tied else None,
         terms=Terms(

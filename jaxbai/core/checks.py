@@ -61,9 +61,27 @@ def check_choice(what: str, value: Any, choices: Iterable[str]) -> str:
     folded = {choice.casefold(): choice for choice in known}
     near = difflib.get_close_matches(str(value).casefold(), folded, n=1)
     guess = f" Did you mean {folded[near[0]]!r}?" if near else ""
-    listed = ", ".join(known[:12]) + (f" and {len(known) - 12} more" if len(known) > 12 else "")
-    options = f" Choose from: {listed}." if known else " None is expected here."
+    options = f" Choose from: {listing(known, 12)}." if known else " None is expected here."
     raise InputError(f"Unknown {what} {value!r}.{guess}{options}")
+
+
+def check_built(arms: Any, kind: type[T], fix: str) -> T:
+    """The instance that a recipe builds, or the instance itself, if it is of this kind."""
+    instance = arms.build() if hasattr(arms, "build") else arms
+    if not isinstance(instance, kind):
+        raise InputError(f"{arms!r:.200} is no {fix}.")
+    return instance
+
+
+def listing(names: Iterable[Any], most: int = 5, separator: str = ", ") -> str:
+    """The first few of many names, for a message.
+
+    >>> listing("abcde", 3)
+    'a, b, c and 2 more'
+    """
+    texts = list(map(str, names))
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return separator.join(texts[:most]) + more
 
 
 def checked_fields(cls: type[T]) -> type[T]:

@@ -33,7 +33,18 @@ def jit(function: Callable[..., Any]) -> Any:
     return jax.jit(function, compiler_options=options | WIDE)
 
 
+def jit_briefly(function: Callable[..., Any], *static: int) -> Any:
+    """`jax.jit` for an outermost function that takes longer to compile than it ever runs."""
+    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
+    if jax.__version_info__ < (0, 11):  # XLA's older code generator takes half the time
+        options["xla_cpu_use_fusion_emitters"] = False
+    return jax.jit(function, static_argnums=static, compiler_options=options)
+
+
 def when(condition: Array, change: Callable[[T], T], values: T) -> T:
-    """Change `values` if the condition holds. Unlike `lax.cond`, it copies nothing otherwise."""
+    """Change `values` if the condition holds. Unlike `lax.cond`, it copies nothing otherwise.
+
+    XLA may do all the same whatever `change` works out without reading the values.
+    """
     once = jax.lax.while_loop(lambda c: c[0], lambda c: (~c[0], change(c[1])), (condition, values))
     return once[1]

@@ -46,15 +46,14 @@ _copy = jax.jit(jnp.copy)
 
 def fits(jaxpr: core.Jaxpr) -> bool:
     """Whether a traced program can be one native function."""
-    return all(map(fits_equation, jaxpr.eqns))
 
+    def supported(equation: core.JaxprEqn) -> bool:
+        if equation.primitive.name.startswith("scatter"):  # at one place, it is a slice's update
+            return all(size == 1 for size in equation.invars[1].aval.shape[:-1])  # type: ignore[attr-defined]
+        inner = core.jaxprs_in_params(equation.params)
+        return equation.primitive.name in _SUPPORTED and all(map(fits, inner))
 
-def fits_equation(equation: core.JaxprEqn) -> bool:
-    """Whether one operation can be part of a native function."""
-    if equation.primitive.name.startswith("scatter"):  # at one place, it is a slice's update
-        return all(size == 1 for size in equation.invars[1].aval.shape[:-1])  # type: ignore[attr-defined]
-    inner = core.jaxprs_in_params(equation.params)
-    return equation.primitive.name in _SUPPORTED and all(map(fits, inner))
+    return all(map(supported, jaxpr.eqns))
 
 
 def settle(values: T) -> T:

@@ -3,6 +3,8 @@
 `jax.vmap` puts the batch first, where vector code cannot use it, and a loop that ends at different
 times copies all that it carries in each step. Here the batch is the last axis, and a lane that
 waits only skips its writes. A value that is the same in all lanes has no such axis.
+
+Floats may round otherwise than in a lone trial, so a game must be played always or never this way.
 """
 
 import functools
@@ -16,7 +18,6 @@ from jax import Array, lax
 from jax.extend import core
 
 from jaxbai.core import kernels
-from jaxbai.core.draws import threefry
 from jaxbai.core.kernels import settle
 from jaxbai.core.updates import put
 
@@ -58,7 +59,7 @@ class _Lanes:
 
     def call(self, code: core.ClosedJaxpr, arguments: Sequence[Array]) -> list[Array]:
         names = [*code.jaxpr.constvars, *code.jaxpr.invars]
-        values = dict(zip(names, [*code.consts, *arguments], strict=True))
+        values = dict(zip(names, [*map(jnp.asarray, code.consts), *arguments], strict=True))
 
         def read(name: Any) -> Array:
             return jnp.asarray(name.val) if isinstance(name, core.Literal) else values[name]
@@ -119,10 +120,6 @@ class _Lanes:
             return [_read(inputs[0], inputs[1:], shape)]
         if name == "dynamic_update_slice":
             return [self._write(self.active, *self._widened(inputs, kinds))]
-        if name in ("scatter", "scatter-add") and kernels.fits_equation(equation):
-            return [self._scatter(inputs, kinds, equation)]
-        if name in ("random_split", "random_bits") and _is_usual(kinds[0]):
-            return [_draw(inputs[0], shape, given.get("bit_width"))]
         return jax.vmap(bind, [-1 if own else None for own in varies], -1)(*inputs)
 
     def _write(self, lanes: Array, table: Array, block: Array, *corner: Array) -> Array:
@@ -139,26 +136,6 @@ class _Lanes:
 
         flat = lax.fori_loop(np.uint32(0), np.uint32(block.size), write, table.ravel())
         return self._changed(table, flat.reshape(table.shape))
-
-    def _scatter(self, inputs: list[Array], kinds: list[Any], equation: core.JaxprEqn) -> Array:
-        """At one place, as `table.at[i, j]` makes it."""
-        (table, index, block), given = self._widened(inputs, kinds), equation.params
-        axes, lanes = given["dimension_numbers"], self.active
-        sizes = iter(block.shape[axis] for axis in axes.update_window_dims)
-        shape = [
-            1 if a in axes.inserted_window_dims else next(sizes) for a in range(table.ndim - 1)
-        ]
-        starts = dict(
-            zip(axes.scatter_dims_to_operand_dims, index.reshape(-1, lanes.size), strict=True)
-        )
-        corner = [starts.get(axis, jnp.int32(0)) for axis in range(len(shape))]
-        if given["mode"] != lax.GatherScatterMode.CLIP:
-            for axis, start in starts.items():
-                lanes &= (start >= 0) & (start <= table.shape[axis] - shape[axis])
-        block = block.reshape(*shape, -1)
-        if equation.primitive.name == "scatter-add":
-            block += _read(table, corner, block.shape)
-        return self._write(lanes, table, block, *corner)
 
     def _while(self, inputs: list[Array], kinds: list[Any], equation: core.JaxprEqn) -> list[Array]:
         test, body = equation.params["cond_jaxpr"], equation.params["body_jaxpr"]
@@ -231,19 +208,3 @@ def _places(table: Array, corner: Sequence[Array], shape: tuple[int, ...]) -> Ar
 
 def _read(table: Array, corner: Sequence[Array], shape: tuple[int, ...]) -> Array:
     return settle(table.ravel().at[_places(table, corner, shape)].get(mode="promise_in_bounds"))
-
-
-def _is_usual(key: Any) -> bool:
-    by_counters = jax.config.values["jax_threefry_partitionable"]
-    return str(key.dtype) == "key<fry>" and not key.ndim and by_counters
-
-
-def _draw(keys: Array, shape: tuple[int, ...], width: int | None) -> Array:
-    """The keys of `jax.random.split`, or the words of `bits`, without JAX's slow loop of rounds."""
-    counters = np.arange(np.prod(shape[:-1], dtype=int)).reshape(shape[:-1])
-    first, second = settle(jax.vmap(threefry, (0, None, None), -1)(keys, 0, counters))
-    if width is None:
-        return jax.random.wrap_key_data(jnp.stack([first, second], -1), impl="threefry2x32")
-    if width == 64:
-        return first.astype(jnp.uint64) << 32 | second
-    return (first ^ second).astype(f"uint{width}")

@@ -18,14 +18,3 @@ def names_for(size: int, names: Any) -> list[str]:
         if times > 1:
             raise InputError(f"The arms need different names, but {times} are called {name!r}.")
     return labels
-
-
-def listing(names: Iterable[Any], most: int = 5, separator: str = ", ") -> str:
-    """The first few of many names, for a message.
-
-    >>> listing("abcde", 3)
-    'a, b, c and 2 more'
-    """
-    texts = list(map(str, names))
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return separator.join(texts[:most]) + more

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+from collections.abc import Callable
 from typing import Any, TypeVar, dataclass_transform
 
 import jax
@@ -43,3 +44,16 @@ def traceable(player: Any) -> Any:
             )
             raise InputError(f"JAX cannot trace {type(player).__name__}. {fix}")
     return player
+
+
+def check_pure(name: str, function: Callable[..., Any], *inputs: Any) -> Any:
+    """Trace a function twice, and return the shapes of its results."""
+    first, second = (
+        jax.jit(lambda *a: function(*a), keep_unused=True).lower(*inputs) for _ in "12"
+    )
+    if first.as_text() != second.as_text():
+        raise InputError(
+            f"{name} gives other code each time that it is traced. Draw from its key, not from "
+            "NumPy or `random`, and keep nothing outside its state."
+        )
+    return first.out_info

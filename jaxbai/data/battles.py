@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxbai.core.checks import InputError, check_choice, checked_fields
-from jaxbai.core.names import listing
+from jaxbai.core.checks import InputError, check_choice, checked_fields, listing
 from jaxbai.data.columns import Column, all_names, arms_in, find, take
 from jaxbai.data.tables import Sheet, key, read_table
 from jaxbai.data.wins import Compared, Wins, check_arms

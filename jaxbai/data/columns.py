@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from jaxbai.core.checks import InputError, check_choice
-from jaxbai.core.names import listing
+from jaxbai.core.checks import InputError, check_choice, listing
 from jaxbai.data import numerals
 from jaxbai.data.tables import Sheet, as_text, key
 from jaxbai.data.text import tidy

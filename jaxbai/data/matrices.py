@@ -13,7 +13,7 @@ from jaxbai.data import numerals
 from jaxbai.data.tables import read_rows
 from jaxbai.data.text import checked_file
 from jaxbai.data.wins import Compared, Wins, check_arms
-from jaxbai.dueling.preferences import labelled
+from jaxbai.dueling.arms import labelled
 
 _BLANKS = ("", "-", "\u2013", "—", "na", "n/a", "#n/a", "nan")
 _MAX_BYTES = 2**25  # a thousand arms, with every digit

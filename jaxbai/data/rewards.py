@@ -9,8 +9,7 @@ import numpy as np
 
 from jaxbai.bai.arms import Arms, Instance, Means
 from jaxbai.bai.families import Gaussian, Observed, Ratings
-from jaxbai.core.checks import InputError, check_choice, check_number, checked_fields
-from jaxbai.core.names import listing
+from jaxbai.core.checks import InputError, check_choice, check_number, checked_fields, listing
 from jaxbai.data.columns import Column, all_names, arms_in, find, take
 from jaxbai.data.tables import Sheet, key, read_table
 

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from jaxbai.core.checks import InputError, check_choice
-from jaxbai.core.names import listing
+from jaxbai.core.checks import InputError, check_choice, listing
 from jaxbai.data import regular
 from jaxbai.data.text import MAX_BYTES, checked_file, read_utf8, tidy
 

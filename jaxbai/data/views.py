@@ -7,15 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from jaxbai import bai, dueling
-from jaxbai.core.checks import InputError
+from jaxbai.core.checks import InputError, check_built
 
 
 def built(arms: Any) -> bai.Instance | dueling.Instance:
     """The instance that a recipe of either game makes."""
-    instance = arms.build() if hasattr(arms, "build") else arms
-    if not isinstance(instance, bai.Instance | dueling.Instance):
-        raise InputError(f"{arms!r:.200} is no set of arms. Use Table, Battles or their kin.")
-    return instance
+    either: Any = bai.Instance | dueling.Instance
+    return check_built(arms, either, "set of arms. Use Table, Battles or their kin")
 
 
 def describe(arms: Any) -> pd.DataFrame:

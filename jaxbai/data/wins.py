@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # whose parts load on first use
 
-from jaxbai.core.checks import InputError, check_choice
-from jaxbai.core.names import listing
-from jaxbai.dueling.preferences import MAX_ARMS, Instance, instance
+from jaxbai.core.checks import InputError, check_choice, listing
+from jaxbai.dueling.arms import MAX_ARMS, Instance, instance
 
 _RIDGE = 1e-3  # on the logarithms of the strengths, so that an arm that never lost has a finite one
 

@@ -12,6 +12,8 @@ from jaxbai.dueling.adversaries import (
     Reversal,
     reversing,
 )
+from jaxbai.dueling.arms import Arithmetic, BradleyTerry, Cyclic, Instance, Matrix, Random
+from jaxbai.dueling.conformance import check_adversary, check_learner
 from jaxbai.dueling.learners.beat_the_mean import BeatTheMean
 from jaxbai.dueling.learners.double_thompson import DoubleThompson
 from jaxbai.dueling.learners.interleaved_filter import InterleavedFilter
@@ -20,7 +22,6 @@ from jaxbai.dueling.learners.rmed import Rmed1, Rmed2, Rmed2fh
 from jaxbai.dueling.learners.rucb import Rucb
 from jaxbai.dueling.learners.versatile import Versatile
 from jaxbai.dueling.learners.wiwr import Wiwr
-from jaxbai.dueling.preferences import Arithmetic, BradleyTerry, Cyclic, Instance, Matrix, Random
 from jaxbai.dueling.protocol import (
     ALL,
     FIELD,
@@ -76,6 +77,8 @@ __all__ = [
     "Versatile",
     "View",
     "Wiwr",
+    "check_adversary",
+    "check_learner",
     "play",
     "prepare",
     "reversing",

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxbai.core.checks import check_count, check_number
 from jaxbai.core.records import record
-from jaxbai.dueling.preferences import Instance
+from jaxbai.dueling.arms import Instance
 from jaxbai.dueling.protocol import FOREVER, Rule, View
 
 MAX_HORIZON = 10**15

@@ -20,6 +20,10 @@ from jaxbai.dueling.protocol import FOREVER, Adversary, Forecast, Problem, Room,
 from jaxbai.dueling.stepping import play_stretch
 
 STATUSES = ("ok", "invalid")
+RULES = (
+    "A move broke the rules: `select` named an arm that does not exist, a rule's chances were not "
+    "from 0 to 1 or its `duels` was below 1, or a leap did not fit its room."
+)
 
 
 @record

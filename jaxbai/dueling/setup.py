@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxbai.core.checks import InputError, check_choice, check_count, check_flag
+from jaxbai.core.checks import InputError, check_built, check_choice, check_count, check_flag
 from jaxbai.core.records import traceable
 from jaxbai.dueling.adversaries import MAX_HORIZON
-from jaxbai.dueling.preferences import Instance, Preferences
+from jaxbai.dueling.arms import Arms, Instance
 from jaxbai.dueling.protocol import Learner
 from jaxbai.dueling.referee import Game
 
@@ -16,7 +16,7 @@ MODELS = ("committed", "sees-pair")
 
 
 def prepare(
-    arms: Preferences | Instance,
+    arms: Arms | Instance,
     learner: Learner,
     adversary: Any,
     horizon: int,
@@ -33,7 +33,7 @@ def prepare(
     """
     instance = built(arms)
     size, horizon = len(instance.gaps), check_count("horizon", horizon, 1, MAX_HORIZON)
-    check_learner(learner)
+    learner = checked_learner(learner)
     if hasattr(adversary, "script"):
         adversary = adversary.script(instance)
     elif not callable(adversary) or type(adversary).__module__.startswith("jaxbai.bai"):
@@ -47,7 +47,7 @@ def prepare(
         )
     times = times_for(horizon, checkpoints)
     return Game(
-        learner=traceable(learner),
+        learner=learner,
         adversary=traceable(adversary),
         preferences=instance.preferences,
         winner=np.int32(instance.winner),
@@ -64,7 +64,7 @@ def prepare(
     )
 
 
-def check_learner(learner: Any) -> None:
+def checked_learner(learner: Any) -> Learner:
     """Refuse what is no dueling learner, and let one check its own values."""
     for method in ("init", "select", "update"):
         if not callable(getattr(learner, method, None)):
@@ -73,17 +73,15 @@ def check_learner(learner: Any) -> None:
         raise InputError(f"{learner!r} plays the best-arm game, not the dueling game.")
     if hasattr(learner, "check"):
         learner.check()
+    return traceable(learner)
 
 
 def built(arms: Any) -> Instance:
     """The instance that a recipe makes."""
-    instance = arms.build() if hasattr(arms, "build") else arms
-    if not isinstance(instance, Instance):
-        raise InputError(
-            f"{arms!r:.200} is no preference matrix. Use dueling.Matrix(values), Arithmetic, "
-            "BradleyTerry, Cyclic or Random."
-        )
-    return instance
+    fix = (
+        "preference matrix. Use dueling.Matrix(values), Arithmetic, BradleyTerry, Cyclic or Random"
+    )
+    return check_built(arms, Instance, fix)
 
 
 def times_for(horizon: int, checkpoints: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from jaxbai.core.checks import InputError, check_number
-from jaxbai.dueling.preferences import Instance, Preferences
+from jaxbai.dueling.arms import Arms, Instance
 from jaxbai.dueling.setup import built
 
 
@@ -19,7 +19,7 @@ class Terms(NamedTuple):
     exploration: float  # ln T ln(K ln T / δ) Σ 1 / Δ_i
 
 
-def _built(arms: Preferences | Instance) -> Instance:
+def _built(arms: Arms | Instance) -> Instance:
     instance = built(arms)
     if instance.copeland:
         raise InputError("This bound is on regret against a Condorcet winner, not Copeland regret.")
@@ -27,7 +27,7 @@ def _built(arms: Preferences | Instance) -> Instance:
 
 
 def theorem_1(
-    arms: Preferences | Instance, horizon: float, winner_corruption: float = 0, delta: float = 0.05
+    arms: Arms | Instance, horizon: float, winner_corruption: float = 0, delta: float = 0.05
 ) -> Terms:
     """The terms of Agarwal, Agarwal and Patil's bound, which holds with probability 1 - δ."""
     instance = _built(arms)
@@ -56,7 +56,7 @@ def lower_bound(corruption: float, clean_regret: float | None = None) -> float:
     return max(flips - check_number("clean_regret", clean_regret, 0), 0.0)
 
 
-def clean_lower_bound(arms: Preferences | Instance, horizon: float) -> float:
+def clean_lower_bound(arms: Arms | Instance, horizon: float) -> float:
     """The leading term of any consistent learner's regret without corruption (Komiyama et al.).
 
     It is ln T Σ_i min_j (Δ_i + Δ_j) / d(P_ij, 1/2), over the arms j that beat i.

@@ -12,10 +12,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbai.attack import arenas, brief, saved, spending, stacks, training
+from jaxbai.attack import arenas, saved, spending, stacks, training
 from jaxbai.attack.policies import POLICIES
 from jaxbai.attack.saved import SHOWN, Member, Trained
 from jaxbai.core.checks import InputError, check_choice, check_count, check_flag
+from jaxbai.core.compiling import jit_briefly
 from jaxbai.sweep import engine, games, grid, learned, provenance
 from jaxbai.sweep.building import with_instances
 from jaxbai.sweep.catalog import name_of
@@ -187,4 +188,6 @@ def _random(kind: Any, policy: str, reads: bool, key: jax.Array) -> Any:
     return kind(_draw(kind, check_choice("policy", policy, POLICIES), reads, key), reads=reads)
 
 
-_draw = brief.jit(lambda kind, policy, reads, key: kind.random(key, policy, reads).policy, 0, 1, 2)
+_draw = jit_briefly(
+    lambda kind, policy, reads, key: kind.random(key, policy, reads).policy, 0, 1, 2
+)

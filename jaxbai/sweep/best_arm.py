@@ -4,7 +4,6 @@ import collections
 import functools
 import hashlib
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -16,7 +15,6 @@ from jaxbai.bai.ordering import Estimator
 from jaxbai.bai.referee import RULES, play
 from jaxbai.bai.sampling.fast import Fast
 from jaxbai.bai.sampling.pool import Pool
-from jaxbai.core.checks import InputError
 from jaxbai.data.pkis2 import Pkis2
 from jaxbai.data.rewards import Table
 from jaxbai.sweep.adapter import REQUIRED, Ready
@@ -83,12 +81,7 @@ STATUSES = bai.STATUSES
 INVALID = RULES
 
 
-def built(arms: Any) -> Instance:
-    """The instance that a recipe makes."""
-    instance = arms.build() if hasattr(arms, "build") else arms
-    if not isinstance(instance, Instance):
-        raise InputError(f"{arms!r:.200} is no set of arms. Use Means or its kin.")
-    return instance
+built = setup.built
 
 
 def arms_bytes(sets: Sequence[int], cells: Sequence[int]) -> int:

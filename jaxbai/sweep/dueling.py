@@ -13,8 +13,9 @@ from jaxbai.data.battles import Battles
 from jaxbai.data.matrices import MatrixFile
 from jaxbai.data.preflib import PrefLib
 from jaxbai.dueling import cost, setup
-from jaxbai.dueling.preferences import Instance
-from jaxbai.dueling.referee import play
+from jaxbai.dueling.adversaries import Script
+from jaxbai.dueling.arms import Instance
+from jaxbai.dueling.referee import RULES, play
 from jaxbai.sweep.adapter import REQUIRED, Ready
 from jaxbai.sweep.catalog import by_name, name_of
 from jaxbai.sweep.engine import Task
@@ -63,10 +64,7 @@ COLUMNS = {"regret": "float64", "corruption": "int64", "winner_corruption": "int
 CURVES = tuple(f"{name}_curve" for name in COLUMNS)
 FACTS = ("gap", "winner", "regret_by", "checkpoints", "leaps", "precision")
 STATUSES = dueling.STATUSES
-INVALID = (
-    "A move broke the rules: `select` named an arm that does not exist, a rule's chances were not "
-    "from 0 to 1 or its `duels` was below 1, or a leap did not fit its room."
-)
+INVALID = RULES
 
 
 built = setup.built
@@ -114,7 +112,9 @@ def _ready(cell: Cell, options: dict[str, Any]) -> Ready:
         "precision": "float64" if double else "float32",
     }
     work = int(cost.nanoseconds(game))
-    in_step = not hasattr(cell.learner, "leap") and size <= 48  # more arms outgrow the cache
+    # More arms would outgrow the cache, and other players' loops may end far apart.
+    scripted = isinstance(game.adversary, Script) and not own_code
+    in_step = scripted and not hasattr(cell.learner, "leap") and size <= 32
     task = Task(play, game, seed, double, 4 * size**2, work, own_code, True, in_step)
     return Ready(task, facts, _digest(instance), times=times)
 

@@ -30,7 +30,6 @@ _BATCH = 2**15  # numbers in each array of a batch on a CPU, so that a batch sta
 _CHUNK = 2**25  # numbers in a chunk, which then takes about half a second on one core
 _CHUNK_NANOSECONDS = 2**28
 _LANES = 32  # trials that a native function plays side by side, if they keep in step
-_COMPILING = 3e9  # the nanoseconds that it takes to compile it for them
 _ACCELERATOR = 256  # how much larger both are elsewhere
 _BYTES_HELD = 128  # for each number that a trial holds; a guess, until its program is compiled
 
@@ -207,7 +206,6 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
 
     backend = jax.default_backend()
     hardware = backend, jax.local_device_count(), memory()
-    filled = 2 * trials >= _LANES and 2 * trials * len(tasks) >= _LANES * workers()
 
     @functools.cache
     def program_for(shape: _Shape, own_code: bool) -> Program | None:
@@ -228,11 +226,10 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
     def choose(task: Task) -> Program:
         shape = shape_for(task, trials, *hardware)
         if task.branches and backend == "cpu":
-            native = shape._replace(batch=1, batches=2048, alone=True, devices=1)
+            batch = _LANES if task.in_step else 1
+            native = shape._replace(batch=batch, batches=2048 // batch, alone=True, devices=1)
             if program := program_for(native, task.own_code):
-                wide = native._replace(batch=_LANES, batches=2048 // _LANES)
-                worth = task.in_step and filled and task.work * trials * len(tasks) > _COMPILING
-                return _earliest(Program(wide, program.digest)) if worth else program
+                return program
         digest = ""
         if task.own_code:  # of a shape that is the same for any trials, devices and memory
             usual = program_for(shape_for(task, 1024, "cpu", 1, 0), True)

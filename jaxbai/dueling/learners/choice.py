@@ -1,5 +1,7 @@
 """Choosing one arm, in forms that XLA turns into vector code inside a loop."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -64,7 +66,19 @@ def by_weight(fraction: Array, weights: Array) -> Array:
         weights = weights.astype(jnp.int32)
         point = jnp.ceil(fraction * weights.sum(dtype=jnp.int32)).astype(jnp.int32)
 
-    def step(last: tuple[Array, Array], weight: Array) -> tuple[tuple[Array, Array], None]:
-        return (last[0] - weight, last[1] + (last[0] > weight)), None
+    return settle(_locate(point, weights)[1])
 
-    return settle(lax.scan(step, (point, jnp.uint32(0)), weights[:-1], unroll=32)[0][1])
+
+def _locate(point: Array, weights: Array) -> tuple[Array, Array]:
+    """How far into its weight a point falls, with the weights end to end, and whose that is."""
+    if weights.size > 48:  # find the row first
+        rows = jnp.pad(weights, (0, -weights.size % 16)).reshape(-1, 16)
+        point, row = settle(_locate(point, rows.sum(1, dtype=weights.dtype)))
+        point, place = _locate(point, rows[row])
+        return point, jnp.minimum(16 * row + place, weights.size - 1)
+
+    def step(last: tuple[Array, Array, Array], weight: Array) -> tuple[Any, None]:
+        rest, into, arm = last[0] - weight, *last[1:]
+        return (rest, jnp.where(rest > 0, rest, into), arm + (rest > 0)), None
+
+    return lax.scan(step, (point, point, jnp.uint32(0)), weights[:-1], unroll=True)[0][1:]

@@ -14,7 +14,7 @@ from jaxbai.dueling.protocol import Duel, Problem
 class State(NamedTuple):
     """One row for the left arm's learner, and one for the right's."""
 
-    losses: Array  # [2, K] importance-by_weight, less the row's smallest
+    losses: Array  # [2, K] importance-weighted, less the row's smallest
     depth: Array  # [2] how far the normaliser lies below the smallest loss, over sqrt(t)
     weights: Array  # [2, K] for the next duel
 

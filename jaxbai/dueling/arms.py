@@ -7,8 +7,15 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import special
 
-from jaxbai.core.checks import InputError, check_choice, check_count, check_number, checked_fields
-from jaxbai.core.names import listing, names_for
+from jaxbai.core.checks import (
+    InputError,
+    check_choice,
+    check_count,
+    check_number,
+    checked_fields,
+    listing,
+)
+from jaxbai.core.names import names_for
 
 MAX_ARMS = 1000
 
@@ -35,7 +42,7 @@ class Instance:
         return check_count("arm", arm, 0, len(self.names) - 1)
 
 
-class Preferences(Protocol):
+class Arms(Protocol):
     """A recipe for an instance."""
 
     def build(self) -> Instance: ...
