@@ -271,3 +271,9 @@ def test_a_robust_learner_needs_only_the_ranks_that_it_can_end_on():
 def test_a_bad_weaker_adversary_is_refused(adversary, message):
     with pytest.raises(jaxbai.InputError, match=message):
         jaxbai.run(bai.Ladder(5), "naive", adversary, 0.1)
+
+
+def test_a_long_plain_sum_of_discrete_rewards_has_64_bits():
+    arms, learner = bai.Observed([[0.1, 0.18], [0, 0.3]]), bai.Naive(pulls=10**5, trim=0)
+    games = (bai.prepare(arms, learner, bai.Optimistic(), 0, sampling=s) for s in ("fast", "plain"))
+    assert [game.double for game in games] == [False, True]

@@ -226,6 +226,29 @@ def test_an_arm_keeps_its_seat_and_its_label_while_others_come_and_go():
         play(type("Pooled", (Loyal,), {"design": lambda *_: bai.Design(1, seats=3, pooled=True)})())
 
 
+def test_the_queue_moves_up_when_every_seated_arm_is_dropped():
+    @jaxbai.record
+    class Choosy:
+        def design(self, problem):
+            return bai.Design(1, 0, seats=1)
+
+        def init(self, view):
+            return None
+
+        def update(self, key, view, state):
+            good = view.estimates > 0.5
+            return bai.Decision(good, good.any()), None
+
+    arms = bai.Means([0.1, 0.2, 0.9, 0.3], sigma=0.01)
+    found = jaxbai.run(arms, Choosy(), "none", 0, trials=100)
+    assert (found["rank"] == 1).all()
+    assert np.unique(found["stages"]).tolist() == [1, 2, 3, 4]
+    test = BestArm(list("abcd"), Choosy(), gap=0.1, sigma=0.1, seed=0)
+    while not test.done:
+        test.tell({arm: [0.0] for arm in test.ask()})
+    assert (test.status, test.stage) == ("no-arm-left", 4)
+
+
 def test_a_live_knockout_calls_each_arm_once_and_keeps_the_winner():
     test = BestArm(list("abcdefgh"), bai.Knockout(pulls=1, group_size=4), gap=1, sigma=0.1, seed=0)
     groups = []

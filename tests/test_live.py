@@ -165,6 +165,13 @@ def test_stopping_overnight_changes_nothing_and_saving_loses_nothing(game, tmp_p
     assert path.read_bytes() == content
 
 
+def test_a_log_that_leads_elsewhere_is_noticed(tmp_path):
+    path = live.load(STORED / "live-1-dueling.json").save(tmp_path / "state.json")
+    path.write_text(path.read_text().replace('"reached": 14', '"reached": 20'))
+    with pytest.warns(RuntimeWarning, match="saved at step 20, .* step 14"):
+        assert live.load(path).table()["duels"].sum() == 40
+
+
 @pytest.mark.parametrize("game", GAMES)
 def test_format_1_opens(game):
     path = STORED / f"live-1-{game}.json"

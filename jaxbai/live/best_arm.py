@@ -136,6 +136,9 @@ class BestArm(Experiment):
         labels: Any = np.arange(len(self.arms), dtype=np.int32)
         return View(np.int32(self.stage), *seen[:2], labels, self._design.constants, seen[2])  # type: ignore[arg-type, call-arg]
 
+    def reached(self) -> int:
+        return self.stage
+
     def _admit(self) -> None:
         free = (self._design.seats or len(self.arms)) - self._active.sum()
         self._active[self._order[self._called : self._called + free]] = True
@@ -168,14 +171,14 @@ class BestArm(Experiment):
                 )
             self._active = self._active & np.asarray(keep)[self._order.argsort()]
             left = np.flatnonzero(self._active)
-            if not left.size:
+            capped = self.stage >= design.max_stages
+            spent = self._told.sum() >= (design.max_samples or np.inf)
+            if not left.size and (stop or capped or spent or self._called >= len(self.arms)):
                 self.status = "no-arm-left"
             elif stop:
                 self.status, self.best = "ok", self.arms[left[self._lots(1, left.size).argmax()]]
-            elif self.stage >= design.max_stages or self._told.sum() >= (
-                design.max_samples or np.inf
-            ):
-                self.status = "stage-cap" if self.stage >= design.max_stages else "sample-cap"
+            elif capped or spent:
+                self.status = "stage-cap" if capped else "sample-cap"
                 self.best = self.arms[left[self._estimates[left].argmax()]]
             else:
                 self._admit()

@@ -10,8 +10,8 @@ import pandas as pd
 
 from jaxbai.core.checks import InputError, check_count
 from jaxbai.data.battles import Battles
-from jaxbai.dueling.preferences import MAX_ARMS
-from jaxbai.dueling.setup import check_learner
+from jaxbai.dueling.arms import MAX_ARMS
+from jaxbai.dueling.setup import checked_learner
 from jaxbai.live import queueing
 from jaxbai.live.experiment import Experiment
 
@@ -35,7 +35,7 @@ class Duels(Experiment):
     def __init__(self, arms: Any, learner: Any, horizon: int, *, seed: int | None = None) -> None:
         self.horizon = check_count("horizon", horizon, 1, MAX_HORIZON)
         super().__init__(arms, learner, seed, horizon=self.horizon)
-        check_learner(self.learner)
+        checked_learner(self.learner)
         size = len(self.arms)
         self._wins = np.zeros((size, size))  # by seat
         self._waiting = np.zeros((2, 0), np.int64)  # each outcome's pair, and if its first arm won
@@ -114,6 +114,9 @@ class Duels(Experiment):
         pairs = self._waiting[0]
         place = np.arange(pairs.size) - pairs.searchsorted(pairs)
         self._waiting = self._waiting[:, place >= used.ravel()[pairs]]
+
+    def reached(self) -> int:
+        return self.time
 
     def __repr__(self) -> str:
         return f"<Duels: {len(self._log):,} outcomes, at duel {self.time:,} of {self.horizon:,}>"

@@ -60,7 +60,8 @@ class Experiment:
         with FileLock(path.with_name(f".{path.name}.lock")):
             if path.exists() and path.stat().st_size:
                 earlier = read(path)
-                if earlier != saved | {"log": self._log[: len(earlier["log"])]}:
+                then = {"log": self._log[: len(earlier["log"])], "reached": None}
+                if earlier | {"reached": None} != saved | then:
                     raise InputError(
                         f"{path} holds another experiment, or observations that this one lacks. "
                         "Go on from it with jaxbai.live.load, or save under another name."
@@ -78,11 +79,16 @@ class Experiment:
             "learner": provenance.recorded(self.learner),
             "settings": provenance.recorded(self._settings),
             "seed": self.seed,
+            "reached": self.reached(),
             "log": self._log,
         }
 
     def replay(self, log: list[list[Any]]) -> None:
         """Take in the log of a saved experiment."""
+        raise NotImplementedError
+
+    def reached(self) -> int:
+        """The stage or the duel that the learner is at."""
         raise NotImplementedError
 
     def _place(self, arm: Any) -> int:

@@ -1,5 +1,6 @@
 """Going on with a saved experiment."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -28,4 +29,11 @@ def load(path: Path | str, learner: Any = None) -> Any:
         experiment.replay(saved["log"])
     except (ValueError, TypeError, LookupError) as error:
         raise InputError(f"{path} cannot be resumed, and was left as it is. {error}") from error
+    if saved.get("reached", experiment.reached()) != experiment.reached():
+        warnings.warn(
+            f"{path} was saved at step {saved['reached']}, and its observations now lead to step "
+            f"{experiment.reached()}: the learner's code has changed. None of them is lost.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
     return experiment
