@@ -22,6 +22,7 @@ from jaxbai.bai.rewards import Normal
 from jaxbai.core.checks import InputError
 from jaxbai.core.draws import bits, derive, to_uniform
 from jaxbai.core.records import record
+from jaxbai.core.selection import running_total
 
 MAX_SAMPLES = 2**20  # in a stage
 _EDGE = 1 - 2.0**-23  # rounding can carry a ratio to 1, whose normal quantile is infinite
@@ -160,15 +161,11 @@ def _shifted(key: Array, game: RelaxedArms) -> Array:
     """[2 trimmed + 1, K] the noise's trimmed mean after each signed count short of a takeover."""
     # Running totals of exponential gaps, over the last, are sorted uniform numbers.
     words = bits(key, jnp.arange(game.pulls + 1)[:, None], jnp.arange(len(game.means)))
-    totals = _running(-jnp.log(to_uniform(words)))
+    totals = running_total(-jnp.log(to_uniform(words)))
     noise = 2**0.5 * lax.erf_inv(jnp.clip(2 * totals[:-1] / totals[-1] - 1, -_EDGE, _EDGE))
     width = game.pulls - 2 * game.trimmed
-    sums = _running(jnp.pad(noise, ((1, 0), (0, 0))))
+    sums = running_total(jnp.pad(noise, ((1, 0), (0, 0))))
     return ((sums[width:] - sums[:-width]) / width).astype(game.means.dtype)
-
-
-def _running(rows: Array) -> Array:
-    return lax.scan(lambda total, row: (total + row, total + row), 0 * rows[0], rows)[1]
 
 
 def _corrupted(game: RelaxedArms, shifted: Array, count: Array) -> Array:

@@ -14,6 +14,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbai.core.draws import derive, threefry, to_fraction, to_normal, uniform
+from jaxbai.core.selection import running_total
 from jaxbai.core.updates import put
 
 
@@ -33,10 +34,7 @@ def multinomial(key: Array, trials: ArrayLike, weights: Array) -> Array:
     trials, weights = jnp.asarray(trials, int), jnp.moveaxis(weights.astype(float), -1, 0)
     size = weights.shape[0]
     # Summed from the end, so that the last positive weight takes exactly all that is left.
-    _, tails = lax.scan(
-        lambda s, w: (s + w, s + w), jnp.zeros_like(weights[0]), weights, reverse=True
-    )
-    shares = jnp.where(weights > 0, weights / tails, 0)
+    shares = jnp.where(weights > 0, weights / running_total(weights[::-1])[::-1], 0)
     trials = jnp.broadcast_to(trials, jnp.broadcast_shapes(trials.shape, weights.shape[1:]))
 
     def deal(left: Array, category: tuple[Array, Array]) -> tuple[Array, Array]:

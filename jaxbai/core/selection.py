@@ -45,6 +45,11 @@ def _reduce(join: Callable[[Array, Array], Array], values: Array) -> Array:
     return join(*lax.reduce(halves, (zero, zero), lambda a, b: tuple(map(join, a, b)), (0,)))
 
 
+def running_total(rows: Array) -> Array:
+    """`cumsum` along the first axis, as a loop: XLA's own takes longer on a CPU."""
+    return lax.scan(lambda so_far, row: (so_far + row,) * 2, jnp.zeros_like(rows[0]), rows)[1]
+
+
 def count_before(mask: Array) -> Array:
     """For each entry, the number of true entries before it.
 

@@ -117,7 +117,7 @@ def _ready(cell: Cell, width: int, sampling: str) -> Ready:
     instance, seed, own_code = cell.instance, cell.seed, cell.own_code
     epsilon, size = cell.settings["epsilon"], instance.means.size
     design = setup.design_for(instance, cell.learner, epsilon)
-    # A batch would wait for its longest trial, and so few arms fill no vectors.
+    # So few arms fill no vectors, and so many stages are best played in one native function.
     alone = design.max_samples is not None and size <= 32
     width = 0 if own_code or alone else width
     game = setup.assemble(instance, cell.learner, design, cell.adversary, epsilon, sampling, width)
@@ -150,7 +150,8 @@ def _ready(cell: Cell, width: int, sampling: str) -> Ready:
     alone = (
         alone and isinstance(stages, Fast) and not (stages.few or stages.many) and not game.shuffle
     )
-    task = Task(play, game, seed, game.double, held, 10**5 if alone else work, own_code, alone)
+    work, in_step = 10**5 if alone else work, alone and not own_code
+    task = Task(play, game, seed, game.double, held, work, own_code, alone, in_step)
     return Ready(task, facts, _digest(instance), names=_names(instance))
 
 

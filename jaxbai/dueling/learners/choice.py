@@ -47,11 +47,6 @@ def total(values: Array) -> Array:
     return padded.reshape(*values.shape[:-1], -1, 8).sum(-2).sum(-1)
 
 
-def running_total(weights: Array) -> Array:
-    """The cumulative sum of [K] weights."""
-    return lax.scan(lambda s, w: (s + w, s + w), jnp.zeros((), weights.dtype), weights)[1]
-
-
 def fractions(key: Array) -> tuple[Array, Array]:
     """Two independent numbers inside (0, 1), each of which can choose an arm."""
     first, second = map(to_fraction, settle(threefry(key, 0)))

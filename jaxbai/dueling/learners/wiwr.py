@@ -11,6 +11,7 @@ from jaxbai.core.checks import check_number
 from jaxbai.core.compiling import when
 from jaxbai.core.draws import derive
 from jaxbai.core.records import record
+from jaxbai.core.selection import running_total
 from jaxbai.core.updates import add
 from jaxbai.dueling.learners.choice import (
     arms_of,
@@ -18,7 +19,6 @@ from jaxbai.dueling.learners.choice import (
     first,
     first_smallest,
     fractions,
-    running_total,
     smallest,
 )
 from jaxbai.dueling.learners.tally import leaps
