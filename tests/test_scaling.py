@@ -14,7 +14,7 @@ from helpers import NOISY, SPEC, contents, noisy
 
 import jaxbai
 from jaxbai import bai, dueling
-from jaxbai.sweep import engine, store
+from jaxbai.sweep import engine, resources, store
 
 FOUR_DEVICES = """
 import sys, jax, jaxbai
@@ -107,7 +107,7 @@ def test_a_program_is_halved_to_fit_and_when_an_allocation_fails(monkeypatch):
             raise out_of_memory()
         return run(program, *arguments)
 
-    monkeypatch.setattr(engine, "memory", lambda: program.bytes - 1)
+    monkeypatch.setattr(resources, "memory", lambda: program.bytes - 1)
     monkeypatch.setattr(engine.Program, "run", scarce)
     xr.testing.assert_identical(noisy(trials=3000), expected)
     assert (program.shape.batch, set(batches)) == (1024, {512, 256})
@@ -126,7 +126,7 @@ def test_what_halving_cannot_mend_is_raised(monkeypatch, free, error, raised, me
         raise error
 
     monkeypatch.setattr(engine, "_BATCH", 1)
-    monkeypatch.setattr(engine, "memory", lambda: free)
+    monkeypatch.setattr(resources, "memory", lambda: free)
     monkeypatch.setattr(engine.Program, "run", fail)
     with pytest.raises(raised, match=message):
         noisy(learner="naive")
@@ -143,8 +143,8 @@ def test_no_more_chunks_run_at_once_than_fit(monkeypatch):
         alone.release()
         return run(*arguments)
 
-    monkeypatch.setattr(engine, "workers", lambda: 4)
-    monkeypatch.setattr(engine, "memory", lambda: int(1.5 * program.bytes))
+    monkeypatch.setattr(resources, "workers", lambda: 4)
+    monkeypatch.setattr(resources, "memory", lambda: int(1.5 * program.bytes))
     monkeypatch.setattr(engine.Program, "run", watched)
     noisy(chunk=25)
 
@@ -156,7 +156,7 @@ def test_play_goes_on_while_a_chunk_is_written(monkeypatch, tmp_path):
         both.wait()  # until the one core has played the other cell too
         write(*arguments)
 
-    monkeypatch.setattr(engine, "workers", lambda: 1)
+    monkeypatch.setattr(resources, "workers", lambda: 1)
     monkeypatch.setattr(store, "write_piece", slow)
     xr.testing.assert_identical(noisy(out=tmp_path), jaxbai.load(tmp_path))
 

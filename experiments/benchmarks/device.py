@@ -12,7 +12,7 @@ import jax
 
 import jaxbai
 from jaxbai import bai, dueling
-from jaxbai.sweep import engine
+from jaxbai.sweep import resources
 
 ARMS = {"arms": bai.Ladder(200), "epsilon": 0.1}
 DUELS = {
@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("--profile", metavar="DIR", help="write JAX's trace of each timed sweep")
     options = parser.parse_args()
     devices = f"{jax.local_device_count()} x {jax.local_devices()[0].device_kind}"
-    print(f"JAX {jax.__version__} on {devices}, {engine.workers()} programs at a time\n")
+    print(f"JAX {jax.__version__} on {devices}, {resources.workers()} programs at a time\n")
     print(f"{'':<35}{'measured':>18}{'reference':>11}")
     verdicts = [agrees(title, *reference) for title, reference in REFERENCES.items()]
     print()

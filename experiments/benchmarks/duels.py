@@ -53,8 +53,8 @@ def compare(name, size, step, horizon):
             held = [int(np.argmax(order == arms.runner_up))] if attack else []
             yield loop(rng, arms.preferences[np.ix_(order, order)], arms.gaps[order], duels, *held)
 
-    # Vector lanes take a batch that repays compiling for them.
-    large = 32 * (2 * 10**6 // horizon) if learner in ("versatile", "rex3") and size < 64 else 1
+    # Vector lanes play 32 trials at a time.
+    large = 32 if learner in ("versatile", "rex3") and size <= 32 else 1
     sweep(large), list(loops(1, 10))
     (ours, regret), (theirs, other) = rate(sweep, large), rate(lambda n: list(loops(n)), 1)
     print(f"{name}, K = {size}: regrets {regret:,.0f} and {other:,.0f}", file=sys.stderr)

@@ -22,7 +22,7 @@ adversary = [{{name = "optimistic"}}]
 COMPILED = """
 import sys, time
 from pathlib import Path
-from jaxbai.sweep import engine
+from jaxbai.sweep import resources, engine
 from jaxbai.sweep.runner import Sweep
 from jaxbai.sweep.spec import read_spec
 
@@ -38,7 +38,7 @@ sweep = Sweep(**given)
 def call(start):
     batches = min(-((start - given["trials"]) // program.shape.batch), program.shape.batches)
     jax.block_until_ready(program._compiled(task.game, np.array([0, 0, start, batches], "u4")))
-list(engine.in_parallel(call, range(0, given["trials"], program.capacity)))
+list(resources.in_parallel(call, range(0, given["trials"], program.capacity)))
 print(time.perf_counter() - began)
 """
 

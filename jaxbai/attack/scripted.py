@@ -39,9 +39,8 @@ class Drift:
         reached = settle((totals.at[places[:, 0] + width].get(mode="clip") - totals[:-1]) / width)
 
         def up_past(level: Array) -> Array:
-            return jnp.sum(
-                (reached <= level) & (places >= trimmed) & (places <= 2 * trimmed), -2, jnp.int32
-            )
+            raising = (places >= trimmed) & (places <= 2 * trimmed)
+            return jnp.sum((reached <= level) & raising, -2, jnp.int32)
 
         def down_past(level: Array) -> Array:
             return jnp.sum((reached >= level) & (places <= trimmed), -2, jnp.int32)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxbai.audits.findings import Terms
-from jaxbai.sweep import engine
+from jaxbai.sweep import engine, resources
 from jaxbai.sweep.hardware import Hardware
 from jaxbai.sweep.pieces import Span
 from jaxbai.sweep.progress import bar
@@ -41,10 +41,10 @@ def play(tasks: Sequence[engine.Task], trials: int, progress: bool) -> list[dict
 
     distinct, found = dict.fromkeys(hardware.programs), {}
     with bar(progress, desc="compiling", total=len(distinct)) as shown:
-        for _ in engine.in_parallel(hardware.fitting, distinct):
+        for _ in resources.in_parallel(hardware.fitting, distinct):
             shown.update()
     with bar(progress, desc="playing", total=len(tasks)) as shown:
-        for number, outcome in engine.in_parallel(one, range(len(tasks))):
+        for number, outcome in resources.in_parallel(one, range(len(tasks))):
             found[number] = outcome
             shown.update()
     return [found[number] for number in range(len(tasks))]

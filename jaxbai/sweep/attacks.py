@@ -17,7 +17,7 @@ from jaxbai.attack.policies import POLICIES
 from jaxbai.attack.saved import SHOWN, Member, Trained
 from jaxbai.core.checks import InputError, check_choice, check_count, check_flag
 from jaxbai.core.compiling import jit_briefly
-from jaxbai.sweep import engine, games, grid, learned, provenance
+from jaxbai.sweep import engine, games, grid, learned, provenance, resources
 from jaxbai.sweep.building import with_instances
 from jaxbai.sweep.catalog import name_of
 from jaxbai.sweep.hours import MAX_HOURS, check_hours
@@ -171,7 +171,7 @@ def _trained(
                 shown.update(cells)
 
             with jax.enable_x64(made[group[0]].double):
-                stack = stacks.Stack([made[number] for number in group], engine.workers())
+                stack = stacks.Stack([made[number] for number in group], resources.workers())
                 found = training.train(key, stack, lambda key: random(key).policy, schedule, tick)
             for number, (policy, report) in zip(group, found, strict=True):
                 spent = {"spending": spending.measure(key, made[number], policy)}

@@ -14,7 +14,7 @@ import distributed
 
 import jaxbai
 from jaxbai.core.checks import InputError
-from jaxbai.sweep import engine, shipping
+from jaxbai.sweep import engine, resources, shipping
 from jaxbai.sweep.cache import cache_compilations, is_caching
 from jaxbai.sweep.games import GAMES
 from jaxbai.sweep.machine import Job, Machine, Played
@@ -100,7 +100,7 @@ class Cluster:
     ) -> Generator[T, None, None]:
         """Play each span on a worker, and finish it here."""
         with contextlib.closing(self._played(iter(spans))) as played:
-            yield from engine.in_parallel(finish, played)
+            yield from resources.in_parallel(finish, played)
 
     def _played(self, spans: Iterator[Span]) -> Generator[Played, None, None]:
         """Keep a few chunks waiting for each thread, however workers come and go."""

@@ -3,13 +3,11 @@
 import dataclasses
 import functools
 import hashlib
-import os
 import re
 import threading
 import uuid
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent import futures
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,11 +18,8 @@ from jaxbai.core import kernels, lanes
 from jaxbai.core.checks import InputError
 from jaxbai.core.compiling import jit
 from jaxbai.core.draws import derive
-from jaxbai.core.memory import free_bytes
 from jaxbai.core.selection import sort_with_numpy
-
-T = TypeVar("T")
-R = TypeVar("R")
+from jaxbai.sweep import resources
 
 _BATCH = 2**15  # numbers in each array of a batch on a CPU, so that a batch stays in cache
 _CHUNK = 2**25  # numbers in a chunk, which then takes about half a second on one core
@@ -57,7 +52,7 @@ class _Shape(NamedTuple):
     double: bool
     batch: int
     batches: int
-    alone: bool = False  # whether it is one native function, which plays trial after trial
+    alone: bool = False  # whether it is one native function, with a batch in its vector lanes
     devices: int = 1  # each plays its own batches
 
 
@@ -205,7 +200,7 @@ def programs_for(tasks: Sequence[Task], trials: int) -> list[Program]:
     """A program for each task. Tasks of one shape share it, and so do later calls."""
 
     backend = jax.default_backend()
-    hardware = backend, jax.local_device_count(), memory()
+    hardware = backend, jax.local_device_count(), resources.memory()
 
     @functools.cache
     def program_for(shape: _Shape, own_code: bool) -> Program | None:
@@ -265,41 +260,3 @@ def shape_for(task: Task, trials: int, backend: str, devices: int, free: int) ->
 
 def _power_of_two(most: int) -> int:
     return 1 << max(most, 1).bit_length() - 1
-
-
-def memory() -> int:
-    """The bytes that programs may take on each device."""
-    if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
-        return int(0.8 * limit)
-    return int(0.8 * free_bytes()) // jax.local_device_count()
-
-
-def workers() -> int:
-    """How many programs run at a time: one for each core of a CPU."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return (cores or 1) if jax.default_backend() == "cpu" else 2
-
-
-def in_parallel(
-    function: Callable[[T], R],
-    items: Iterable[T],
-    threads: int = 0,
-    ending: threading.Event | None = None,
-) -> Generator[R, None, None]:
-    """Map over threads, one for each core by default, in any order, with few items under way.
-
-    However it ends, it sets `ending`, and then waits for the calls that have begun.
-    """
-    pool = futures.ThreadPoolExecutor(threads := threads or workers())
-    try:
-        pending: set[futures.Future[R]] = set()
-        for item in items:
-            pending.add(pool.submit(function, item))
-            patience = None if len(pending) >= 4 * threads else 0
-            done, pending = futures.wait(pending, patience, futures.FIRST_COMPLETED)
-            yield from (future.result() for future in done)
-        yield from (future.result() for future in futures.as_completed(pending))
-    finally:
-        if ending:
-            ending.set()
-        pool.shutdown(cancel_futures=True)

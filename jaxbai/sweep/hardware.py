@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError
 import jax
 
 from jaxbai.core.checks import InputError
-from jaxbai.sweep import engine
+from jaxbai.sweep import resources
 from jaxbai.sweep.engine import Program, Task
 from jaxbai.sweep.pieces import Arrays, Span
 
@@ -20,7 +20,7 @@ class Hardware:
 
     def __init__(self, tasks: Sequence[Task], programs: list[Program]) -> None:
         self.tasks, self.programs = tasks, programs
-        self.memory, self.slots = engine.memory(), engine.workers()
+        self.memory, self.slots = resources.memory(), resources.workers()
         self._too_large: dict[Program, Program] = {}  # and what takes the place of each
         self._crowded: set[Program] = set()  # those that must have the memory to themselves
         self._running: list[int] = []  # the bytes of each chunk under way
@@ -29,7 +29,7 @@ class Hardware:
     def prepare(self, spans: Iterable[Span]) -> None:
         """Compile what these spans need, once for each shape."""
         programs = dict.fromkeys(self.programs[span.cell] for span in spans)
-        list(engine.in_parallel(self.fitting, programs))
+        list(resources.in_parallel(self.fitting, programs))
 
     def fitting(self, program: Program) -> Program:
         """The program, compiled, and halved as often as it takes to fit in memory."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from jaxbai.core.checks import InputError, check_number
-from jaxbai.sweep.engine import workers
+from jaxbai.sweep.resources import workers
 
 MAX_HOURS = 24
 

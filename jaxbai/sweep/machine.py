@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import NamedTuple, TypeVar
 
 from jaxbai.core.checks import InputError
-from jaxbai.sweep import digests, engine, provenance
+from jaxbai.sweep import digests, provenance, resources
 from jaxbai.sweep.axes import Manifest
 from jaxbai.sweep.engine import Program, Task
 from jaxbai.sweep.hardware import Hardware
@@ -49,7 +49,7 @@ class Machine(Hardware):
         self, spans: Iterable[Span], finish: Callable[[Played], T]
     ) -> Generator[T, None, None]:
         """Play and finish each span. Spare threads keep the cores busy while others write."""
-        return engine.in_parallel(
+        return resources.in_parallel(
             lambda span: finish(self.play(span)), spans, 2 * self.slots, self._ending
         )
 

@@ -5,6 +5,7 @@ tosses two rounds of coins, and if the leader wins all of its own, it duels itse
 the coin of its first upset are drawn ahead, and the self-duels until then are a leap.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -70,9 +71,8 @@ class DoubleThompson:
     def init(self, key: Array, problem: Problem) -> State:
         none = jnp.zeros((problem.num_arms, problem.num_arms))
         even = Posterior(Tally.empty(len(none)), none, none + 0.5, none + math.log(1 / 4))
-        return State(
-            even, Upset(jnp.uint32(0), none[0, 0], jnp.int32(-1), jax.random.key_data(key))
-        )
+        unknown = Upset(jnp.uint32(0), none[0, 0], jnp.int32(-1), jax.random.key_data(key))
+        return State(even, unknown)
 
     def select(self, key: Array, state: State, time: Array) -> tuple[Array, Array]:
         posterior, (leader, due, coin, _) = state
@@ -89,12 +89,9 @@ class DoubleThompson:
             row, beat_leader = arms[:, None], toss(leader, 0)
             words = settle(bits(key, 2 + jnp.minimum(row, arms), jnp.maximum(row, arms)))
             wins = to_fraction(jnp.where(row < arms, words, ~words)) >= posterior.upset
-            wins = jnp.where(
-                row == leader, ~beat_leader, jnp.where(arms == leader, beat_leader[:, None], wins)
-            )
-            scores = jnp.where(
-                upper == upper.max(), (wins & (row != arms)).sum(1, dtype=jnp.int32), -1
-            )
+            wins = jnp.where(arms == leader, beat_leader[:, None], wins)
+            wins = jnp.where(row == leader, ~beat_leader, wins) & (row != arms)
+            scores = jnp.where(upper == upper.max(), wins.sum(1, dtype=jnp.int32), -1)
             return by_weight(fractions(key)[0], scores == scores.max())
 
         def contest() -> tuple[Array, Array]:
@@ -110,27 +107,23 @@ class DoubleThompson:
         posterior = learning(duel, Posterior.add, state.posterior)
         if duel.left is duel.right:  # a leap ends before the upset
             return state
+        look_ahead = functools.partial(self._next_upset, posterior, duel)
+        upset = lax.cond(duel.time >= state.next.time, look_ahead, lambda x: x, state.next)
+        return State(posterior, upset)
+
+    def _next_upset(self, posterior: Posterior, duel: Duel, last: Upset) -> Upset:
+        """Draw it for the arm that leads in the latest duel's pair."""
         leader = jnp.where(posterior.certainty[duel.left, duel.right] >= 0, duel.left, duel.right)
-
-        def look_ahead(last: Upset) -> Upset:
-            key, arms = (
-                jax.random.wrap_key_data(last.words, impl="threefry2x32"),
-                arms_of(posterior.upset),
-            )
-            chances = jnp.tile(jnp.clip(posterior.upset[leader], 0, 1) * (arms != leader), 2)
-            firsts = lax.scan(lambda none, c: (none * (1 - c), none * c), jnp.ones(()), chances)[1]
-            quiet = jnp.abs(jnp.log(uniform(key, 1)) / jnp.log1p(-jnp.minimum(total(firsts), 1)))
-            coin = by_weight(fractions(key)[0], firsts).astype(jnp.int32)
-            # Bounds only widen, so a leader with a chance against all stays a candidate.
-            sure = (posterior.certainty[leader] >= -self.alpha * jnp.log(duel.time + 1.0)).all()
-            time = duel.time + 1 + jnp.where(sure, jnp.floor(quiet), 0)
-            return Upset(
-                leader, time, jnp.where(sure, coin, -1), jax.random.key_data(derive(key, 2))
-            )
-
-        return State(
-            posterior, lax.cond(duel.time >= state.next.time, look_ahead, lambda x: x, state.next)
-        )
+        key = jax.random.wrap_key_data(last.words, impl="threefry2x32")
+        chances = jnp.clip(posterior.upset[leader], 0, 1) * (arms_of(posterior.upset) != leader)
+        coins = jnp.tile(chances, 2)
+        firsts = lax.scan(lambda none, c: (none * (1 - c), none * c), jnp.ones(()), coins)[1]
+        quiet = jnp.abs(jnp.log(uniform(key, 1)) / jnp.log1p(-jnp.minimum(total(firsts), 1)))
+        coin = by_weight(fractions(key)[0], firsts).astype(jnp.int32)
+        # Bounds only widen, so a leader with a chance against all stays a candidate.
+        sure = (posterior.certainty[leader] >= -self.alpha * jnp.log(duel.time + 1.0)).all()
+        time, coin = duel.time + 1 + jnp.where(sure, jnp.floor(quiet), 0), jnp.where(sure, coin, -1)
+        return Upset(leader, time, coin, jax.random.key_data(derive(key, 2)))
 
     def reach(self, state: State, time: Array, limit: Array) -> Array:
         return duels_until(state.next.time, time, limit)
