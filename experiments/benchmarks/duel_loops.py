@@ -351,3 +351,16 @@ def wiwr(rng, table, gaps, horizon, held=-1, slack=0.01):
         guessed[:] = np.maximum(precision, 0.5 - chances - guessed / 8)
         guessed[guessed.argmin()], precision = precision, precision / 2
     return regret
+
+
+@njit
+def winner_stays(rng, table, gaps, horizon):
+    """The survey's example of a user's learner."""
+    scores, regret = np.zeros(len(table), np.int64), 0.0
+    for _ in range(horizon):
+        left, right = scores.argmax(), int(uniform(rng) * scores.size)
+        gain = 1 if uniform(rng) < table[left, right] else -1
+        scores[left] += gain
+        scores[right] -= gain
+        regret += gaps[left] + gaps[right]
+    return regret

@@ -8,6 +8,7 @@ import time
 
 import duel_loops
 import numpy as np
+from survey import WinnerStays
 
 import jaxbai
 from jaxbai import dueling
@@ -21,7 +22,8 @@ SHAPES = {  # arms, the gap between neighbours, and the horizon
     "64, 1e7": (64, 0.005, 10**7),
     "333, 1e6": (333, 0.001, 10**6),
 }
-SLOW = {"versatile": 10**6, "rex3": 10**6, "double-thompson": 10**5}  # their longest horizons
+# The longest horizons of those whose loops, or we, take as long for every duel.
+SLOW = {"versatile": 10**6, "rex3": 10**6, "winner-stays": 10**6, "double-thompson": 10**5}
 SECONDS = 0.2
 
 
@@ -66,8 +68,9 @@ def figure(value):
 
 
 def main():
+    jaxbai.register(WinnerStays)
     print("| Learner |", " | ".join(SHAPES), "|\n" + "|---" * (len(SHAPES) + 1) + "|")
-    for name in sys.argv[1:] or ["wiwr against anchor", *CATALOG["learner"]]:
+    for name in sys.argv[1:] or ["wiwr against anchor", *CATALOG["learner"], "winner-stays"]:
         cells = [compare(name, *shape) for shape in SHAPES.values()]
         print(
             f"| `{name.replace(' against ', '` against `')}` |", " | ".join(cells), "|", flush=True

@@ -244,8 +244,8 @@ def shape_for(task: Task, trials: int, backend: str, devices: int, free: int) ->
         )
     needed = 2 * -(-trials // devices) - 1  # a power of two up to this holds a device's share
     if backend == "cpu":
-        # Under `branches`, a spare trial may take long.
-        batch = _power_of_two(min(_BATCH // task.held, 1024, needed if task.branches else 1024))
+        slow = task.branches or task.work > 2**19  # spare trials would cost more than compiling
+        batch = _power_of_two(min(_BATCH // task.held, 1024, needed if slow else 1024))
         room = min(_CHUNK // task.work, 2**14)
     else:
         fitting = free // (2 * _BYTES_HELD * task.held)  # two calls are under way at a time
