@@ -57,6 +57,7 @@ def compare(name, size, step, horizon):
 
     # Vector lanes play 32 trials at a time.
     large = 32 if learner in ("versatile", "rex3") and size <= 32 else 1
+    large = 10**7 // horizon if learner == "winner-stays" else large  # each call traces it
     sweep(large), list(loops(1, 10))
     (ours, regret), (theirs, other) = rate(sweep, large), rate(lambda n: list(loops(n)), 1)
     print(f"{name}, K = {size}: regrets {regret:,.0f} and {other:,.0f}", file=sys.stderr)
